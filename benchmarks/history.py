@@ -11,10 +11,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from sayso.store import audit, schema
-from sayso.store.redact import redact
-from sayso.store.search import Filter, search
-from sayso.store.sqlite import SqliteDatabase
+from sayso.state.audit import chain
+from sayso.state.audit.redact import redact
+from sayso.state.audit.search import Filter, search
+from sayso.state.db import schema
+from sayso.state.db.sqlite import SqliteDatabase
 
 START = 1.7e9
 DRAFT = '[[rule]]\nmcpName = "server1"\nargs.path = { under = "/srv/app/src/7" }\ndecision = "deny"\n'
@@ -25,7 +26,7 @@ def records(count, folder):
     pick = random.Random(1).randrange
     facts = f'{{"mode":"default","interactive":true,"folder":"undecided","workspace":"{folder}"}}'
     for number in range(count):
-        entry = audit.Entry(f"5f1c9a27be04-{number:07x}", START + number, caller="client 1.0", facts=facts)
+        entry = chain.Entry(f"5f1c9a27be04-{number:07x}", START + number, caller="client 1.0", facts=facts)
         entry.server, entry.tool = f"server{pick(5)}", f"tool{pick(20)}"
         entry.args = f'{{"path":"/srv/app/src/{number % 97}/file{number}.py","limit":{pick(100)}}}'
         entry.outcome, entry.decision, entry.rule = "allowed", "allow", "built-in:closed-world-reads"
@@ -47,7 +48,7 @@ def fill(database, count, folder):
         if len(batch) == 2000 or number == count:
             start = time.process_time()
             with database.transaction() as db:
-                audit.append(db, batch)
+                chain.append(db, batch)
             spent += time.process_time() - start
             batch.clear()
     return spent

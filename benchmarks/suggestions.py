@@ -10,7 +10,7 @@ import argparse
 import json
 from pathlib import Path
 
-from sayso.annotations.lint import lint
+from sayso.authoring.hints.lint import lint
 
 
 def judged(path):

@@ -22,9 +22,9 @@ from support.network import leave_only_loopback
 from support.postgres import Postgres
 from support.wire import MODERN, PREFIX, ran
 
-from sayso.store.postgres import postgres_store
-from sayso.store.search import Filter, scan
-from sayso.store.verify import verify
+from sayso.state.audit.search import Filter, scan
+from sayso.state.audit.verify import verify
+from sayso.state.db.postgres.store import postgres_store
 
 CALLERS, QUESTIONS, SECONDS = 200, 1000, 10
 META = {f"{PREFIX}protocolVersion": MODERN, f"{PREFIX}clientCapabilities": {}}

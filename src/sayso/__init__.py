@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sayso._version import __version__ as __version__
-    from sayso.confirm.bus import MessageBus
-    from sayso.confirm.messages import (
+    from sayso.api.gate import Gate, SubagentGate
+    from sayso.api.host import CallRefused
+    from sayso.base.errors import PolicyError, SaysoError
+    from sayso.gate.bus import MessageBus
+    from sayso.gate.messages import (
         McpMetadata,
         PolicyUpdate,
         ToolConfirmationRequest,
@@ -16,9 +19,6 @@ if TYPE_CHECKING:
         ToolExecutionResult,
         ToolPolicyRejection,
     )
-    from sayso.errors import PolicyError, SaysoError
-    from sayso.library.desk import CallRefused
-    from sayso.library.gate import Gate, SubagentGate
     from sayso.policy.call import Context, ToolCall
     from sayso.policy.engine import PolicyEngine
     from sayso.policy.rule import PolicyRule
@@ -45,22 +45,22 @@ __all__ = [
 ]
 
 _MODULES = {
-    "CallRefused": "library.desk",
+    "CallRefused": "api.host",
     "Context": "policy.call",
-    "Gate": "library.gate",
-    "McpMetadata": "confirm.messages",
-    "MessageBus": "confirm.bus",
+    "Gate": "api.gate",
+    "McpMetadata": "gate.messages",
+    "MessageBus": "gate.bus",
     "PolicyEngine": "policy.engine",
-    "PolicyError": "errors",
+    "PolicyError": "base.errors",
     "PolicyRule": "policy.rule",
-    "PolicyUpdate": "confirm.messages",
-    "SaysoError": "errors",
-    "SubagentGate": "library.gate",
+    "PolicyUpdate": "gate.messages",
+    "SaysoError": "base.errors",
+    "SubagentGate": "api.gate",
     "ToolCall": "policy.call",
-    "ToolConfirmationRequest": "confirm.messages",
-    "ToolConfirmationResponse": "confirm.messages",
-    "ToolExecutionResult": "confirm.messages",
-    "ToolPolicyRejection": "confirm.messages",
+    "ToolConfirmationRequest": "gate.messages",
+    "ToolConfirmationResponse": "gate.messages",
+    "ToolExecutionResult": "gate.messages",
+    "ToolPolicyRejection": "gate.messages",
     "Verdict": "policy.verdict",
     "__version__": "_version",
 }

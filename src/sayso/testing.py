@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from sayso.annotations.hints import DEFAULTS
 from sayso.annotations.presets import READ
-from sayso.text import visible
+from sayso.base.text import visible
+from sayso.policy.hints import DEFAULTS
 
 __all__ = ["assert_annotations"]
 
@@ -88,11 +88,11 @@ async def _list(server: Any) -> list[Any]:
 
 async def _probe(server: str | Sequence[Any]) -> list[Any]:
     """With sayso's own client, because the SDK's would read a hint of "yes" as true."""
-    from sayso.config.home import find_home
-    from sayso.config.naming import name_of_command, name_of_url
-    from sayso.config.servers import ServerConfig
-    from sayso.config.sources import Options
-    from sayso.relay.probe import probe
+    from sayso.gateway.upstream.probe import probe
+    from sayso.state.config.home import find_home
+    from sayso.state.config.naming import name_of_command, name_of_url
+    from sayso.state.config.servers import ServerConfig
+    from sayso.state.config.sources import Options
 
     if not isinstance(server, str):
         argv = [os.fspath(word) for word in server]

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from sayso.annotations.lint import lint
 from sayso.annotations.presets import ACTION, READ, READ_OPEN_WORLD, UPSERT
+from sayso.authoring.hints.lint import lint
 
 CATALOGS = Path(__file__).parent.parent / "data/catalogs"
 NOT_READ = [("doubtful", "readOnlyHint")]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso.annotations.lint import lint
+from sayso.authoring.hints.lint import lint
 
 CATALOGS = Path(__file__).parent.parent / "data/catalogs"
 READ = {"readOnlyHint": True}

@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 import sayso
+from sayso.base.errors import SaysoError
 from sayso.cli.main import sayso as cli
-from sayso.errors import SaysoError
 
 
 class History:

@@ -8,8 +8,8 @@ from support.gateway import SAYSO, rule
 from support.wire import until
 
 from sayso.cli.state import store_at
-from sayso.store import audit
-from sayso.store.search import BadCursor, Filter, search
+from sayso.state.audit import chain
+from sayso.state.audit.search import BadCursor, Filter, search
 
 
 def test_a_gateway_records_the_whole_story(user):
@@ -64,8 +64,8 @@ def test_bad_usage(history, flags):
 
 def fill(user, times):
     with store_at(user.home) as store, store.audit.log().transaction() as db:
-        rows = (audit.Entry(f"{n:06}", when, tool="t", args="{}") for n, when in enumerate(times))
-        audit.append(db, rows)
+        rows = (chain.Entry(f"{n:06}", when, tool="t", args="{}") for n, when in enumerate(times))
+        chain.append(db, rows)
 
 
 def test_exports_hold_every_row_and_the_table_says_that_it_does_not(history):
@@ -86,8 +86,8 @@ def test_pages_neither_skip_nor_repeat_while_rows_arrive(history):
             entries, cursor = search(database, Filter(), 3, cursor)
             seen += [entry.id for entry in entries]
             with database.transaction() as db:
-                audit.append(db, [audit.Result(f"{n:06}", "ok", 1) for n in range(10)])
-                audit.append(db, [audit.Entry(f"new{len(seen)}", 2e9)])
+                chain.append(db, [chain.Result(f"{n:06}", "ok", 1) for n in range(10)])
+                chain.append(db, [chain.Entry(f"new{len(seen)}", 2e9)])
         assert (seen, cursor) == ([f"{n:06}" for n in range(9, -1, -1)], None)
         with pytest.raises(BadCursor):
             search(database, Filter(), before="nan_1")
@@ -152,7 +152,7 @@ def test_retention_removes_old_rows_and_the_rest_verifies(history):
 def test_a_refused_later_round_does_not_erase_that_the_call_was_forwarded(history):
     with store_at(history.user.home) as store:
         for outcome in ("pending", "allowed", "denied"):
-            store.audit.record(audit.Entry("a", 1e9, outcome=outcome))
+            store.audit.record(chain.Entry("a", 1e9, outcome=outcome))
         assert store.audit.log().query("SELECT outcome FROM audit ORDER BY seq") == [
             ("allowed",),
             ("denied",),

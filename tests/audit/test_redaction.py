@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sayso.store.redact import MAX_TEXT, MAX_TOTAL, redact
+from sayso.state.audit.redact import MAX_TEXT, MAX_TOTAL, redact
 
 S = "Zx81hunter2Qw9LmPv47Tt03Yb"
 NAMES = """password dbPass API_KEY x-api-key apiKey client_secret accessToken access_tokens Authorization

@@ -4,12 +4,12 @@ from hypothesis import strategies as st
 from support.gateway import READ, rule
 
 from sayso import Context, PolicyEngine, PolicyRule, ToolCall
-from sayso.insight.logged import Logged
-from sayso.insight.marks import marked
-from sayso.insight.worlds import decisions, engine_of
-from sayso.protocol.jsonrpc import loads
-from sayso.store.audit import Entry
-from sayso.store.redact import redact
+from sayso.authoring.replay.logged import Logged
+from sayso.authoring.replay.possibilities import decisions, engine_of
+from sayso.authoring.replay.redacted import marked
+from sayso.base.jsontext import loads
+from sayso.state.audit.chain import Entry
+from sayso.state.audit.redact import redact
 
 LONG = "x" * 3000
 CURL = "curl -H 'Authorization: Bearer abcdef123456' https://a.test"

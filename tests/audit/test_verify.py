@@ -3,9 +3,10 @@ import threading
 import pytest
 from support.gateway import rule
 
-from sayso.store import audit, schema
-from sayso.store.sqlite import SqliteDatabase
-from sayso.store.verify import verify
+from sayso.state.audit import chain as audit
+from sayso.state.audit.verify import verify
+from sayso.state.db import schema
+from sayso.state.db.sqlite import SqliteDatabase
 
 SWAP = "UPDATE audit SET seq = -seq WHERE seq IN (2, 3); UPDATE audit SET seq = 5 + seq WHERE seq < 0"
 FORGED = "INSERT INTO audit (seq, id, time, kind, redacted, hash) VALUES ({}, 'x', 1, 'call', 0, '')"

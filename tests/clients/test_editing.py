@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sayso.base.jsonfile import comments, parse_json
 from sayso.clients.editing.json_editor import JsonEditor
 from sayso.clients.editing.toml_editor import TomlEditor
-from sayso.jsonfile import comments, parse_json
 
 scalars = st.sampled_from([None, 2, "", "a", '//"', "]},", "é\\"])
 values = st.recursive(

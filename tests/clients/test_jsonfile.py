@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sayso.errors import FileError
-from sayso.jsonfile import parse_json, read_json
+from sayso.base.errors import FileError
+from sayso.base.jsonfile import parse_json, read_json
 
 VALUE = {"url": "https://example.com/a//b", "args": ["/* x */", ",]", 'é"//'], "n": 10**30}
 COMMENTED = r"""// mine

@@ -9,9 +9,9 @@ import tomllib
 
 import pytest
 
+from sayso.base.jsonfile import read_json
 from sayso.cli.commands import setup
-from sayso.config.trust import Trust, TrustEntry, save_trust
-from sayso.jsonfile import read_json
+from sayso.state.config.trust import Trust, TrustEntry, save_trust
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the files below are in their Linux places")
 

@@ -10,7 +10,7 @@ import tomllib
 
 import pytest
 
-from sayso.jsonfile import read_json
+from sayso.base.jsonfile import read_json
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the files below are in their Linux places")
 

@@ -5,8 +5,9 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sayso.protocol import jsonrpc
-from sayso.protocol.framing import LineSplitter, Oversized
+from sayso.base import jsontext
+from sayso.base.wire import jsonrpc
+from sayso.base.wire.framing import LineSplitter, Oversized
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()), max_size=8)
 VALUES = st.recursive(
@@ -62,7 +63,7 @@ def test_any_json_survives_as_an_argument_and_as_a_result(value):
     value = json.loads(json.dumps(value))  # two halves of a pair become one character
     request = jsonrpc.decode(json.dumps(jsonrpc.request(1, "m", {"a": value})).encode(), 200)
     response = jsonrpc.decode(json.dumps(jsonrpc.response(1, {"a": value}), indent=1).encode(), 200)
-    line = jsonrpc.dumps([request.params, response.result])
+    line = jsontext.dumps([request.params, response.result])
     assert b"\n" not in line and json.loads(line) == [{"a": value}] * 2
 
 
@@ -75,7 +76,7 @@ def test_any_bytes_are_a_message_or_an_error_that_can_be_sent(data):
     ):
         try:
             message = jsonrpc.decode(line, 200)
-            sent = jsonrpc.dumps([message.params, message.result or None])
+            sent = jsontext.dumps([message.params, message.result or None])
         except jsonrpc.BadMessage as bad:
-            sent = jsonrpc.dumps(jsonrpc.failure(bad.id, bad))
+            sent = jsontext.dumps(jsonrpc.failure(bad.id, bad))
         assert json.loads(sent.decode())

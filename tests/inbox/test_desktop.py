@@ -8,7 +8,7 @@ import sys
 import pytest
 from support.wire import until
 
-from sayso.approvers.desktop import _command
+from sayso.inbox.desktop import _command
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in is for notify-send")
 TEXT = '--help "$(touch x)" & do shell script <b>\\074'
@@ -23,7 +23,7 @@ with open("shown", "a") as file:
 """
 CALLER = """
 import sys, threading
-from sayso.approvers.desktop import notify
+from sayso.inbox.desktop import notify
 for _ in range(3):
     notify(sys.argv[1], sys.argv[1] + "\\n\\x00\\u202e\\ud800")
 open("returned", "w").close()

@@ -8,14 +8,14 @@ import pytest
 from playwright.sync_api import expect
 from support.wire import ran
 
-from sayso.config.snapshot import Snapshot
-from sayso.config.sources import Options
-from sayso.confirm.answers import answer_question
-from sayso.store.audit import entries
-from sayso.store.catalogs import Catalog
-from sayso.transport.access import Address, Origins, bearer
-from sayso.transport.asgi import listen, serve
-from sayso.web.app import WebInbox
+from sayso.gate.answers import answer_question
+from sayso.inbox.web.app import WebInbox
+from sayso.net.access import Address, Origins, bearer
+from sayso.net.asgi import listen, serve
+from sayso.state.audit.chain import entries
+from sayso.state.catalogs import Catalog
+from sayso.state.config.snapshot import Snapshot
+from sayso.state.config.sources import Options
 
 HTML = "<img src=x onerror=alert(1)><script>alert(2)</script></dd><a href='javascript:alert(3)'>&amp;"
 

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sayso.approvers.readable import details, pieces
-from sayso.text import visible
+from sayso.base.text import visible
+from sayso.inbox.readable import details, pieces
 
 
 @given(st.text(st.one_of(st.characters(exclude_categories=()), st.sampled_from("\n \u202e\ufe0fé"))))

@@ -9,8 +9,8 @@ import time
 import pyte
 import pytest
 
-from sayso.confirm.answers import answer_question
-from sayso.store.audit import entries
+from sayso.gate.answers import answer_question
+from sayso.state.audit.chain import entries
 
 termios = pytest.importorskip("termios")
 COMMAND = [sys.executable, "-m", "sayso", "inbox"]

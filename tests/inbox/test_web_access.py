@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from sayso.store.audit import entries
+from sayso.state.audit.chain import entries
 
 
 def request(url, body=None, **headers):

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from sayso import Context, MessageBus, PolicyEngine, PolicyRule
-from sayso.confirm.answers import AnswerError, answer_question
-from sayso.confirm.case import Asking, Caller, Terms
-from sayso.confirm.definitions import Listing
-from sayso.gate import Gatekeeper
-from sayso.store.store import Store
+from sayso.gate.answers import AnswerError, answer_question
+from sayso.gate.definitions import Listing
+from sayso.gate.gate import Gatekeeper
+from sayso.gate.request import Asking, Caller, Terms
+from sayso.state.store import Store
 
 CALLER = Caller("id", "tester", session="session")
 READ = {"readOnlyHint": True, "openWorldHint": False}

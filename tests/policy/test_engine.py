@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
-from sayso.errors import PolicyError
+from sayso.base.errors import PolicyError
+from sayso.base.tomlfile import TomlFile
 from sayso.policy.call import MODES, Context, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.loader import read_policy
 from sayso.policy.rule import PolicyRule
 from sayso.policy.verdict import Lift
-from sayso.tomlfile import TomlFile
 
 READ = {"readOnlyHint": True, "openWorldHint": False}
 ADD = {"destructiveHint": False, "openWorldHint": False}

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from sayso.errors import PolicyError
+from sayso.base.errors import PolicyError
 from sayso.policy.call import Context, ToolCall
 
 

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from sayso.authoring.lint import lint
+from sayso.authoring.lint.finding import Known, known_tool
+from sayso.base.tomlfile import TomlFile
 from sayso.policy.engine import PolicyEngine
-from sayso.policy.lint import lint
-from sayso.policy.lint.finding import Known, known_tool
 from sayso.policy.loader import read_policy
 from sayso.policy.rule import PolicyRule
-from sayso.tomlfile import TomlFile
 
 DOCS = Path(__file__).parents[2] / "docs"
 TOOLS = [

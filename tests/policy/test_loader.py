@@ -1,6 +1,6 @@
 import pytest
 
-from sayso.errors import PolicyError
+from sayso.base.errors import PolicyError
 from sayso.policy.call import ToolCall
 from sayso.policy.engine import PolicyEngine
 

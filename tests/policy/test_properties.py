@@ -8,16 +8,16 @@ import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso.errors import PolicyError
+from sayso.authoring.explain import explain
+from sayso.authoring.lint import lint
+from sayso.authoring.lint.finding import Known, known_tool
+from sayso.base.errors import PolicyError
+from sayso.base.tomlfile import TomlFile
 from sayso.policy.call import FOLDERS, MODES, Context, ToolCall
 from sayso.policy.engine import PolicyEngine
-from sayso.policy.explain import explain
-from sayso.policy.lint import lint
-from sayso.policy.lint.finding import Known, known_tool
 from sayso.policy.loader import read_policy
 from sayso.policy.rule import DECISIONS, PolicyRule
 from sayso.policy.verdict import Lift
-from sayso.tomlfile import TomlFile
 
 
 def made_of(*pieces, most=8):

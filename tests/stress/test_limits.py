@@ -13,7 +13,7 @@ from support.http_wire import HttpWire, fetch
 from support.peers import missing
 from support.wire import ran, text_of, until
 
-from sayso.config.limits import Limits
+from sayso.state.config.limits import Limits
 
 resource = pytest.importorskip("resource")
 

@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from sayso.config.limits import Limits
-from sayso.config.servers import ServerConfig
-from sayso.protocol import jsonrpc
-from sayso.protocol.revisions import CAPABILITIES_KEY, MODERN, SAYSO, VERSION_KEY
-from sayso.transport.remote import remote_link
+from sayso.base import jsontext
+from sayso.base.wire import jsonrpc
+from sayso.base.wire.revisions import CAPABILITIES_KEY, MODERN, SAYSO, VERSION_KEY
+from sayso.net.remote.transport import remote_link
+from sayso.state.config.limits import Limits
+from sayso.state.config.servers import ServerConfig
 from support import network, peers
 
 SERVERS = peers.TESTS / "servers"
@@ -51,7 +52,7 @@ class Owner:
         if message.method:
             self.heard.put_nowait((message, parent))
         else:
-            answer = {"error": message.error} if message.error else jsonrpc.loads(message.result)
+            answer = {"error": message.error} if message.error else jsontext.loads(message.result)
             self._waiting.pop(message.id).set_result(answer)
 
     def failed(self, id, reason, *, unsent):

@@ -6,7 +6,7 @@ import pytest
 from support.http_wire import fetch
 from support.wire import MODERN, PREFIX, until
 
-from sayso.store.store import Store
+from sayso.state.store import Store
 
 
 class Team:
@@ -21,7 +21,7 @@ class Team:
     def open_store(self, retention=None):
         if not self.url:
             return Store.in_home(self.user.home, retention, print)
-        from sayso.store.postgres import postgres_store
+        from sayso.state.db.postgres.store import postgres_store
 
         return postgres_store(self.url, retention, print)
 

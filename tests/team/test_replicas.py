@@ -14,11 +14,11 @@ from support.http_wire import fetch
 from support.postgres import PASSWORD, on_postgres, sql
 from support.wire import ERAS, FORMS, MODERN, accept, ran, text_of, until
 
-from sayso.confirm.answers import answer_question, revoke_grant
-from sayso.store.audit import Entry
-from sayso.store.database import StoreError
-from sayso.store.search import Filter, scan
-from sayso.store.verify import verify
+from sayso.gate.answers import answer_question, revoke_grant
+from sayso.state.audit.chain import Entry
+from sayso.state.audit.search import Filter, scan
+from sayso.state.audit.verify import verify
+from sayso.state.db.database import StoreError
 
 pytestmark = on_postgres
 NO_WAIT = ("--wait", 0)

@@ -8,14 +8,14 @@ import pytest
 from support.postgres import on_both_stores
 from support.wire import until
 
-from sayso.confirm.answers import AnswerError, answer_question
-from sayso.store import audit
-from sayso.store.audit import Entry, Result
-from sayso.store.catalogs import Catalog
-from sayso.store.database import StoreError
-from sayso.store.questions import Subject
-from sayso.store.search import Filter, scan, search, written
-from sayso.store.verify import verify
+from sayso.gate.answers import AnswerError, answer_question
+from sayso.state.audit import chain
+from sayso.state.audit.chain import Entry, Result
+from sayso.state.audit.search import Filter, scan, search, written
+from sayso.state.audit.verify import verify
+from sayso.state.catalogs import Catalog
+from sayso.state.db.database import StoreError
+from sayso.state.questions import Subject
 
 pytestmark = on_both_stores
 ODD = "a\0b \ud800 é '; DROP TABLE audit; -- ? $1 %s"
@@ -143,7 +143,7 @@ def test_the_log_is_searched_paged_and_pruned(stores):
     assert ids(scan(log, Filter(text="read_me3"))) == ["c3"]
     assert ids(scan(log, Filter(text="%"))) == []
     assert ids(written(log, Filter(), 1, 3)) == ["c1", "c2"]
-    audit.prune(log, 102)
+    chain.prune(log, 102)
     assert ids(scan(log, Filter())) == ["c2", "c3", "c4"]
     assert (verify(log).removed, verify(log).fault) == (2, None)
 

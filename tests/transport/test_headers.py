@@ -3,15 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp.shared import inbound
 
-from sayso.protocol.headers import (
+from sayso.base.wire.headers import (
     annotation_problem,
     check_headers,
     check_param_headers,
     param_headers,
     request_headers,
 )
-from sayso.protocol.jsonrpc import HEADER_MISMATCH, Message, RpcError, request
-from sayso.protocol.revisions import MODERN, VERSION_KEY
+from sayso.base.wire.jsonrpc import HEADER_MISMATCH, Message, RpcError, request
+from sayso.base.wire.revisions import MODERN, VERSION_KEY
 
 META = {"_meta": {VERSION_KEY: MODERN}}
 GOOD = {"mcp-protocol-version": MODERN, "mcp-method": "tools/call", "mcp-name": "go"}

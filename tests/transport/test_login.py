@@ -19,8 +19,8 @@ from click.testing import CliRunner
 from support import network, peers
 from support.remote import SERVERS, linked, serving
 
+from sayso.base.errors import SaysoError
 from sayso.cli.main import sayso
-from sayso.errors import SaysoError
 
 pytestmark = pytest.mark.anyio
 FRESH = {"lifetime": 3600, "agree": True, "registers": True, "needs": None, "refreshes": 0}

@@ -15,9 +15,10 @@ from support import network
 from support.remote import Failed, linked, mock
 from support.remote import anyio_backend as anyio_backend
 
-from sayso.config.limits import Limits
-from sayso.protocol import jsonrpc, sse
-from sayso.transport.link import LinkError
+from sayso.base import jsontext
+from sayso.base.wire import jsonrpc, sse
+from sayso.net.transport import LinkError
+from sayso.state.config.limits import Limits
 
 pytestmark = pytest.mark.anyio
 ERROR = {"code": -32000, "message": "no", "data": [1], "extra": True}
@@ -35,7 +36,7 @@ async def stream(request, *chunks):
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
     for chunk in chunks:
-        await response.write(chunk if isinstance(chunk, bytes) else sse.encode(jsonrpc.dumps(chunk)))
+        await response.write(chunk if isinstance(chunk, bytes) else sse.encode(jsontext.dumps(chunk)))
     return response
 
 
@@ -239,7 +240,7 @@ async def test_the_sessions_stream_is_taken_up_where_it_broke_until_the_session_
         places.append(request.headers.get("Last-Event-ID"))
         if len(places) > 2:
             return web.Response(status=404)
-        notice = jsonrpc.dumps(jsonrpc.notification(f"n{len(places)}"))
+        notice = jsontext.dumps(jsonrpc.notification(f"n{len(places)}"))
         return await stream(request, sse.encode(notice, id=str(len(places))), b"id: cut\ndata: {")
 
     async with mock(Server(get=get)) as origin, linked(origin) as owner:
@@ -356,10 +357,10 @@ async def test_a_pause_holds_the_server_back_and_loses_nothing():
     async def flood(request, message):
         nonlocal written
         response = await stream(request)
-        event = sse.encode(jsonrpc.dumps(jsonrpc.notification("n", {"text": "x" * 100_000})))
+        event = sse.encode(jsontext.dumps(jsonrpc.notification("n", {"text": "x" * 100_000})))
         for written in range(500):  # noqa: B007
             await response.write(event)
-        await response.write(sse.encode(jsonrpc.dumps(jsonrpc.response(message["id"], {}))))
+        await response.write(sse.encode(jsontext.dumps(jsonrpc.response(message["id"], {}))))
         return response
 
     async with mock(Server(flood)) as origin, linked(origin, modern=True) as owner:

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from support.remote import linked, mock, serving
 
-from sayso.protocol import jsonrpc
+from sayso.base.wire import jsonrpc
 
 pytestmark = pytest.mark.anyio
 

@@ -8,8 +8,8 @@ from support import network, peers
 from support.remote import SERVERS, Failed, linked, serving
 from support.remote import anyio_backend as anyio_backend
 
-from sayso.protocol import jsonrpc
-from sayso.protocol.revisions import LEGACY, MODERN
+from sayso.base.wire import jsonrpc
+from sayso.base.wire.revisions import LEGACY, MODERN
 
 pytestmark = pytest.mark.anyio
 

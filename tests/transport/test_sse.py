@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso.protocol import sse
-from sayso.protocol.jsonrpc import too_large
-from sayso.protocol.sse import Event, EventReader
+from sayso.base.wire import sse
+from sayso.base.wire.jsonrpc import too_large
+from sayso.base.wire.sse import Event, EventReader
 
 PARTS = [b"data", b"data: ", b"id:", b"event: ", b"retry: ", b":", b" ", b"\n", b"\n\n", b"\r", b"\r\n"]
 PARTS += [b"7", b"\0", b"\xef\xbb\xbf", b"\xff", b"\x0b", b"\xe2\x80\xa8", b"x" * 9]

@@ -13,9 +13,9 @@ import msgspec
 
 from sayso.assistant.fetch import Reply, fetch, place
 from sayso.assistant.settings import Agent
-from sayso.config.entries import expand_variables
-from sayso.errors import SaysoError
-from sayso.text import cut
+from sayso.base.errors import SaysoError
+from sayso.base.text import cut
+from sayso.state.config.entries import expand_variables
 
 _PASSING = (429, 502, 503, 504)  # llama.cpp says 503 while it loads its model
 _ATTEMPTS = 3

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from sayso.config.guard import Guard
-from sayso.config.snapshot import Snapshot
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.rule import PolicyRule
 from sayso.policy.verdict import Verdict
+from sayso.state.config.parent_gateway import Guard
+from sayso.state.config.snapshot import Snapshot
 
 _CONTEXT = Context()
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from sayso._version import __version__
-from sayso.errors import SaysoError
+from sayso.base.errors import SaysoError
 
 _MAX_BYTES = 16 * 1024 * 1024
 

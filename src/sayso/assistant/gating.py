@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
-from sayso import log
-from sayso.approvers import desktop
-from sayso.config.live import LiveConfig
-from sayso.confirm.case import Asking, Caller, Case, Terms
-from sayso.errors import SaysoError
-from sayso.gate import Gatekeeper, refusal
-from sayso.protocol.jsonrpc import Json
-from sayso.protocol.results import tool_error
+from sayso.base import log
+from sayso.base.errors import SaysoError
+from sayso.base.jsontext import Json
+from sayso.base.wire.results import tool_error
+from sayso.gate.gate import Gatekeeper, refusal
+from sayso.gate.request import Asking, Caller, Case, Terms
+from sayso.inbox import desktop
+from sayso.state.config.live import LiveConfig
 
 SERVER = "assistant"  # its name in rules and in the log
 IMPLEMENTATION = "sayso-assistant"  # its name in serverInfo

@@ -11,9 +11,9 @@ from msgspec import Struct
 from sayso.assistant.chat import Request, complete
 from sayso.assistant.gating import Handle, Target
 from sayso.assistant.settings import Agent
-from sayso.errors import nearest
-from sayso.protocol.jsonrpc import Json
-from sayso.text import cut
+from sayso.base.errors import nearest
+from sayso.base.jsontext import Json
+from sayso.base.text import cut
 
 _MOST_CALLS_A_STEP = 16
 _MOST_CHARACTERS = 16_000  # of one result; more would crowd a local model's context

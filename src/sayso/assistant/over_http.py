@@ -10,15 +10,15 @@ from mcp.server.auth.provider import AccessToken
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from sayso import log
 from sayso.assistant.server import AssistantServer, Request, caller_of
 from sayso.assistant.service import Assistant
-from sayso.confirm.case import Caller
-from sayso.relay.doorman import METADATA_PATH, Doorman, Refused
-from sayso.relay.over_http import refuse
-from sayso.transport import asgi
-from sayso.transport.access import Address
-from sayso.transport.asgi import Receive, Scope, Send
+from sayso.base import log
+from sayso.gate.request import Caller
+from sayso.gateway.downstream.authenticator import METADATA_PATH, Doorman, Refused
+from sayso.gateway.downstream.http import refuse
+from sayso.net import asgi
+from sayso.net.access import Address
+from sayso.net.asgi import Receive, Scope, Send
 
 _BADGE = "sayso.badge"
 

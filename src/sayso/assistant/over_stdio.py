@@ -10,9 +10,9 @@ from mcp.server.stdio import stdio_server
 
 from sayso.assistant.server import AssistantServer, Request, caller_of
 from sayso.assistant.service import Assistant
-from sayso.config.guard import PRINCIPAL_KEY, Guard
-from sayso.confirm.case import Caller
-from sayso.protocol.revisions import table
+from sayso.base.wire.revisions import table
+from sayso.gate.request import Caller
+from sayso.state.config.parent_gateway import PRINCIPAL_KEY, Guard
 
 
 async def serve_stdio(assistant: Assistant, stop: asyncio.Event) -> None:

@@ -9,13 +9,13 @@ import msgspec
 from sayso.assistant.client_asks import ClientAsks
 from sayso.assistant.gating import SERVER, Origin
 from sayso.assistant.tools.tool import Tool
-from sayso.config.servers import ServerConfig
-from sayso.config.snapshot import Snapshot
-from sayso.confirm.case import Case, Terms
-from sayso.confirm.definitions import Listing
-from sayso.errors import SaysoError
-from sayso.protocol.jsonrpc import Json
-from sayso.store.catalogs import Catalog
+from sayso.base.errors import SaysoError
+from sayso.base.jsontext import Json
+from sayso.gate.definitions import Listing
+from sayso.gate.request import Case, Terms
+from sayso.state.catalogs import Catalog
+from sayso.state.config.servers import ServerConfig
+from sayso.state.config.snapshot import Snapshot
 
 
 class OwnTools:

@@ -18,11 +18,11 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from sayso._version import __version__
 from sayso.assistant.gating import IMPLEMENTATION, Origin
 from sayso.assistant.service import Assistant
-from sayso.confirm.case import Caller
-from sayso.errors import suggestion
-from sayso.relay.connection import Client
-from sayso.relay.session import Session
-from sayso.text import cut
+from sayso.base.errors import suggestion
+from sayso.base.text import cut
+from sayso.gate.request import Caller
+from sayso.gateway.downstream.session import Session
+from sayso.gateway.upstream.connection import Client
 
 Request = ServerRequestContext[Any, Any]
 

@@ -5,20 +5,21 @@ from __future__ import annotations
 import asyncio
 from pathlib import Path
 
-from sayso.annotations.hints import with_overrides
 from sayso.assistant.gating import IMPLEMENTATION, SERVER, Origin, Target
-from sayso.config.servers import ServerConfig
-from sayso.config.snapshot import Snapshot
-from sayso.confirm.case import Case, Terms
-from sayso.confirm.definitions import Listing, hints_of
-from sayso.errors import SaysoError
-from sayso.protocol.headers import param_headers
-from sayso.protocol.jsonrpc import Json, RpcError
-from sayso.protocol.revisions import table
-from sayso.relay import names
-from sayso.relay.connection import Client, Connection, _Waiter
-from sayso.relay.gateway import Gateway
-from sayso.relay.server import Server
+from sayso.base.errors import SaysoError
+from sayso.base.jsontext import Json
+from sayso.base.wire.headers import param_headers
+from sayso.base.wire.jsonrpc import RpcError
+from sayso.base.wire.revisions import table
+from sayso.gate.definitions import Listing, hints_of
+from sayso.gate.request import Case, Terms
+from sayso.gateway import names
+from sayso.gateway.gateway import Gateway
+from sayso.gateway.upstream.connection import Client, Connection, _Waiter
+from sayso.gateway.upstream.pool import Server
+from sayso.policy.hints import with_overrides
+from sayso.state.config.servers import ServerConfig
+from sayso.state.config.snapshot import Snapshot
 
 _CLIENT = Client()  # with no capabilities: a sub-agent has no person to fill in a server's form
 _PATIENCE_SECONDS = 20

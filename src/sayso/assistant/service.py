@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from sayso import log
-from sayso.annotations.hints import with_overrides
 from sayso.assistant.gating import Handle, Origin, Target
 from sayso.assistant.memory.database import Memory
 from sayso.assistant.memory.recall import Recall
@@ -15,16 +13,18 @@ from sayso.assistant.settings import read_settings
 from sayso.assistant.tools.agents import AgentTools
 from sayso.assistant.tools.memory import MemoryTools
 from sayso.assistant.tools.searxng import Searxng
-from sayso.config.live import LiveConfig
-from sayso.config.snapshot import Snapshot
-from sayso.config.sources import Options
-from sayso.config.storage import open_store
-from sayso.confirm.bus import MessageBus
-from sayso.errors import FileError
-from sayso.gate import Gatekeeper
-from sayso.protocol.jsonrpc import Json
-from sayso.store.catalogs import Catalog
-from sayso.store.database import StoreError
+from sayso.base import log
+from sayso.base.errors import FileError
+from sayso.base.jsontext import Json
+from sayso.gate.bus import MessageBus
+from sayso.gate.gate import Gatekeeper
+from sayso.policy.hints import with_overrides
+from sayso.state.catalogs import Catalog
+from sayso.state.config.live import LiveConfig
+from sayso.state.config.snapshot import Snapshot
+from sayso.state.config.sources import Options
+from sayso.state.config.storage import open_store
+from sayso.state.db.database import StoreError
 
 
 class Assistant:

@@ -14,10 +14,10 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from sayso.config.snapshot import Snapshot
-from sayso.config.sources import Options
-from sayso.errors import suggestion
-from sayso.tomlfile import TomlFile
+from sayso.base.errors import suggestion
+from sayso.base.tomlfile import TomlFile
+from sayso.state.config.snapshot import Snapshot
+from sayso.state.config.sources import Options
 
 DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
 

@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sayso import log
+from sayso.base import log
+from sayso.base.errors import SaysoError
 from sayso.cli.options import policy_options, stacked
-from sayso.config.live import LiveConfig
-from sayso.config.servers import ServerConfig
-from sayso.config.settings import MAX_WAIT
-from sayso.config.sources import Options
-from sayso.config.storage import open_store
-from sayso.confirm.bus import MessageBus
-from sayso.errors import SaysoError
-from sayso.gate import Gatekeeper
-from sayso.relay.gateway import Gateway
-from sayso.transport import loop
+from sayso.gate.bus import MessageBus
+from sayso.gate.gate import Gatekeeper
+from sayso.gateway.gateway import Gateway
+from sayso.net import loop
+from sayso.state.config.live import LiveConfig
+from sayso.state.config.servers import ServerConfig
+from sayso.state.config.settings import MAX_WAIT
+from sayso.state.config.sources import Options
+from sayso.state.config.storage import open_store
 
 if TYPE_CHECKING:
-    from sayso.transport.access import Address
+    from sayso.net.access import Address
 
 
 def _seconds(text: str) -> float:
@@ -57,7 +57,7 @@ gateway_options = stacked(
 def address_for(http: str | None, no_auth: bool) -> Address | None:
     address = None
     if http:
-        from sayso.transport.access import Address
+        from sayso.net.access import Address
 
         try:
             address = Address.parse(http)
@@ -95,11 +95,11 @@ def _run(options: Options, single: ServerConfig | None, address: Address | None,
             gateway.start()
             gc.freeze()  # what start-up made stays, so collections need not walk it
             if address:
-                from sayso.relay.replica import serve_http
+                from sayso.gateway.downstream.http_app import serve_http
 
                 await serve_http(gateway, address, stop, no_auth=no_auth)
             else:
-                from sayso.relay.over_stdio import StdioFront
+                from sayso.gateway.downstream.stdio import StdioFront
 
                 await StdioFront(gateway, stop).serve()
         finally:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from msgspec import structs
 
-from sayso import log
-from sayso.config.snapshot import Snapshot
-from sayso.config.storage import open_store
-from sayso.errors import SaysoError
-from sayso.store.catalogs import Catalog
-from sayso.store.store import Store
+from sayso.base import log
+from sayso.base.errors import SaysoError
+from sayso.state.catalogs import Catalog
+from sayso.state.config.snapshot import Snapshot
+from sayso.state.config.storage import open_store
+from sayso.state.store import Store
 
 _SECONDS = 30
 
@@ -46,7 +46,7 @@ async def find_catalog(
         unknown.identity = server.identity(snapshot.options.folder)
         seen = store.catalogs.get(name, unknown.identity)
         if seen is None and may_start:
-            from sayso.relay.probe import probe
+            from sayso.gateway.upstream.probe import probe
 
             seen = structs.replace(unknown, tools=(await probe(server, snapshot.options, _SECONDS)).tools)
     except SaysoError as error:

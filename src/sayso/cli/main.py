@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from sayso._version import __version__
-from sayso.errors import SaysoError, suggestion
+from sayso.base.errors import SaysoError, suggestion
 
 
 class Commands(click.Group):
@@ -73,7 +73,7 @@ def main() -> None:
     try:
         sayso(prog_name="sayso")
     except SaysoError as error:
-        from sayso.text import visible
+        from sayso.base.text import visible
 
         click.echo("sayso: " + "\n".join(map(visible, str(error).split("\n"))), err=True)
         sys.exit(error.exit_status)

@@ -11,10 +11,10 @@ from typing import Any
 
 import click
 
-from sayso.config.home import find_home
-from sayso.config.servers import ServerConfig
-from sayso.config.sources import Options
 from sayso.policy.call import MODES
+from sayso.state.config.home import find_home
+from sayso.state.config.servers import ServerConfig
+from sayso.state.config.sources import Options
 
 Command = Callable[..., Any]
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -79,8 +79,8 @@ def server_from(
     name: str | None = None,
 ) -> ServerConfig:
     """The server that `-- CMD…` or `--url` names."""
-    from sayso.config.entries import expand_variables, url_fault
-    from sayso.config.naming import name_of_command, name_of_url
+    from sayso.state.config.entries import expand_variables, url_fault
+    from sayso.state.config.naming import name_of_command, name_of_url
 
     if bool(argv) == bool(url):
         raise click.UsageError("give the server's command after --, or its --url, but not both.")

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from sayso.text import cut, visible
+from sayso.base.text import cut, visible
 
 
 def print_json(value: Any) -> None:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from sayso import log
+from sayso.base import log
+from sayso.base.errors import FileError
 from sayso.cli.options import options_for
-from sayso.config.snapshot import Snapshot
-from sayso.config.sources import read_home_config
-from sayso.config.storage import open_store
-from sayso.config.trust import Trust
-from sayso.errors import FileError
-from sayso.store.store import Store
+from sayso.state.config.snapshot import Snapshot
+from sayso.state.config.sources import read_home_config
+from sayso.state.config.storage import open_store
+from sayso.state.config.trust import Trust
+from sayso.state.store import Store
 
 
 def store_at(home: Path, config: Path | None = None) -> Store:

@@ -12,8 +12,8 @@ from typing import Any
 
 from sayso.clients.editing.document import Document, Keys
 from sayso.clients.launch import Launch, Wrapper
-from sayso.clients.switch import Switch
-from sayso.config.entries import expand_variables
+from sayso.clients.prompt_setting import Switch
+from sayso.state.config.entries import expand_variables
 
 Entry = dict[str, Any]
 

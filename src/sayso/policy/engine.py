@@ -10,17 +10,17 @@ from msgspec.structs import replace
 
 from sayso.policy import wording
 from sayso.policy.call import Context, ToolCall
+from sayso.policy.chain import Ladder
 from sayso.policy.index import Index
-from sayso.policy.ladder import Ladder
 from sayso.policy.loader import default_rules, read_path
+from sayso.policy.match_input import Subject
 from sayso.policy.names import Names
-from sayso.policy.ownfiles import guard_for
+from sayso.policy.protected_paths import guard_for
 from sayso.policy.rule import DECISIONS, PolicyRule, Tier
-from sayso.policy.subject import Subject
 from sayso.policy.verdict import Verdict
 
 if TYPE_CHECKING:
-    from sayso.policy.words import Part
+    from sayso.policy.shell.words import Part
 
 Path = str | os.PathLike[str]
 
@@ -106,7 +106,7 @@ class PolicyEngine:
 
 def shell_parts(ladder: Ladder, subject: Subject) -> Iterator[Part]:
     """Turns the subject to the whole command, and then to each of its parts."""
-    from sayso.policy.shell import read_command
+    from sayso.policy.shell.line import read_command
 
     for number, part in enumerate(read_command(subject.args["command"])):
         subject.part = part

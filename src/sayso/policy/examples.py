@@ -6,9 +6,9 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sayso.errors import suggestion
+from sayso.base.errors import suggestion
 from sayso.policy.call import FOLDERS, MODES, Context, ToolCall
-from sayso.policy.conditions import choice, flag
+from sayso.policy.conditions.compiled import choice, flag
 from sayso.policy.match import Invalid
 from sayso.policy.rule import DECISIONS, Decision
 

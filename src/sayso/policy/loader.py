@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sayso.errors import PolicyError, suggestion
+from sayso.base.errors import PolicyError, suggestion
+from sayso.base.tomlfile import TomlFile
 from sayso.policy.match import Invalid
 from sayso.policy.rule import PolicyRule, Tier
-from sayso.tomlfile import TomlFile
 
 if TYPE_CHECKING:
     from sayso.policy.examples import Example

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from sayso.tomlfile import KeyPath
+from sayso.base.tomlfile import KeyPath
 
 # Ordered, so that `min` is "and" and `max` is "or". Plain integers, because every call compares them.
 NO: Final = 0

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal, NoReturn, get_args
 
-from sayso.errors import PolicyError, suggestion
-from sayso.policy.conditions import KEYS as CONDITION_KEYS
-from sayso.policy.conditions import Conditions, choice, flag
+from sayso.base.errors import PolicyError, suggestion
+from sayso.policy.conditions.compiled import KEYS as CONDITION_KEYS
+from sayso.policy.conditions.compiled import Conditions, choice, flag
 from sayso.policy.match import Invalid
 
 Decision = Literal["allow", "ask_user", "deny"]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from sayso.base.text import cut
 from sayso.policy.loader import PLAN_DENY, TRUSTED_SERVER
 from sayso.policy.rule import PolicyRule
-from sayso.text import cut
 
 NOBODY = "Nobody can be asked, because this run is headless."
 OWN_FILES = "The arguments name sayso's own files, which always needs the user's approval."

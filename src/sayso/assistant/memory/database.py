@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from sayso.config.home import make_private
-from sayso.errors import FileError, SaysoError
+from sayso.base.errors import FileError, SaysoError
+from sayso.state.config.home import make_private
 
 FORMAT = 1
 _APPLICATION = 0x5341594D  # "SAYM"

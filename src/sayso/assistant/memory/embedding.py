@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from sayso.assistant.memory.records import NotDownloaded
-from sayso.errors import SaysoError
+from sayso.base.errors import SaysoError
 
 Vectors = NDArray[np.float32]
 

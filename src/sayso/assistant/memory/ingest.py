@@ -15,7 +15,7 @@ from msgspec import Struct, structs
 from sayso.assistant.memory import mail, pages, writes
 from sayso.assistant.memory.database import Memory
 from sayso.assistant.memory.records import Document, SourceKind, row_of
-from sayso.errors import SaysoError
+from sayso.base.errors import SaysoError
 
 MAX_FILE_BYTES = 64 * 1024 * 1024  # a mailbox is read message by message, and may be any size
 _BATCH = 50  # documents in a transaction; a running server gets its turn to write between two

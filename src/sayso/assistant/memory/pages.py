@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from html.parser import HTMLParser
 
 from sayso.assistant.memory.records import Document, Mention
-from sayso.errors import SaysoError
+from sayso.base.errors import SaysoError
 
 _BOMS = {
     codecs.BOM_UTF32_LE: "utf-32",

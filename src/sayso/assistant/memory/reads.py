@@ -17,8 +17,8 @@ from sayso.assistant.memory.records import (
     row_of,
     source_id,
 )
-from sayso.errors import SaysoError
-from sayso.text import cut
+from sayso.base.errors import SaysoError
+from sayso.base.text import cut
 
 _RANK = "bm25(words, 2.0, 1.0, 2.0)"
 _TREE = "chunks c JOIN documents d ON d.id = c.document JOIN sources s ON s.id = d.source"

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sayso.assistant.memory import reads
 from sayso.assistant.memory.database import Memory
-from sayso.errors import SaysoError
+from sayso.base.errors import SaysoError
 
 if TYPE_CHECKING:
     from sayso.assistant.memory.embedding import Embedder

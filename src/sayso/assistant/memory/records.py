@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from sayso.errors import SaysoError
+from sayso.base.errors import SaysoError
 
 SourceKind = Literal["document", "email", "memory"]
 EntityKind = Literal["person", "address", "organisation", "topic"]

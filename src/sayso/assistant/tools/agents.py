@@ -14,8 +14,8 @@ from sayso.assistant.gating import SERVER, Handle, Origin, Target
 from sayso.assistant.loop import Loop, Run
 from sayso.assistant.settings import Agent, AssistantSettings
 from sayso.assistant.tools.tool import NoArguments, Tool, about
-from sayso.errors import SaysoError, suggestion
-from sayso.text import cut
+from sayso.base.errors import SaysoError, suggestion
+from sayso.base.text import cut
 
 RUN = "agent.run_subagent"
 _USAGE = (

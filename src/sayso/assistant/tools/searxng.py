@@ -11,8 +11,8 @@ from sayso.annotations.presets import READ_OPEN_WORLD
 from sayso.assistant.fetch import Reply, fetch, place
 from sayso.assistant.gating import Origin
 from sayso.assistant.tools.tool import Tool, about
-from sayso.errors import SaysoError
-from sayso.text import cut
+from sayso.base.errors import SaysoError
+from sayso.base.text import cut
 
 _SECONDS = 15
 _MOST_PAGES = 3

@@ -11,8 +11,8 @@ from typing import Any, get_type_hints
 import msgspec
 
 from sayso.assistant.gating import Origin
-from sayso.errors import SaysoError, suggestion
-from sayso.text import cut
+from sayso.base.errors import SaysoError, suggestion
+from sayso.base.text import cut
 
 Run = Callable[[Any, Origin], Awaitable[msgspec.Struct]]
 

@@ -10,8 +10,8 @@ from datetime import datetime
 
 import click
 
+from sayso.base.jsontext import Json, dumps
 from sayso.cli.options import duration, stacked
-from sayso.protocol.jsonrpc import Json, dumps
 
 
 def moment(text: str) -> float:

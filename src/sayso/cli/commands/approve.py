@@ -10,7 +10,7 @@ from sayso.cli.commands.completion import question_ids
 from sayso.cli.options import config_option, duration, home_option
 from sayso.cli.output import say
 from sayso.cli.state import store_at, this_user
-from sayso.confirm.answers import SCOPES, answer_question
+from sayso.gate.answers import SCOPES, answer_question
 
 
 @click.command("approve")

@@ -9,23 +9,23 @@ from typing import Any
 import click
 from msgspec import structs
 
-from sayso import log
+from sayso.authoring.explain import Standing, explain
+from sayso.base import log
+from sayso.base.errors import nearest
+from sayso.base.text import cut
 from sayso.cli.known import find_catalog, read_only_store
 from sayso.cli.options import json_option, policy_options
 from sayso.cli.output import print_json, say
-from sayso.config.snapshot import Snapshot
-from sayso.config.sources import Options
-from sayso.confirm.bus import MessageBus
-from sayso.confirm.case import Caller, Case, Terms
-from sayso.confirm.definitions import Listing
-from sayso.confirm.judge import Ruling, source_of
-from sayso.errors import nearest
-from sayso.gate import Gatekeeper
-from sayso.policy.explain import Standing, explain
+from sayso.gate.bus import MessageBus
+from sayso.gate.decide import Ruling, source_of
+from sayso.gate.definitions import Listing
+from sayso.gate.gate import Gatekeeper
+from sayso.gate.request import Caller, Case, Terms
+from sayso.gateway.names import exposed
 from sayso.policy.wording import NOBODY
-from sayso.relay.names import exposed
-from sayso.store.catalogs import Catalog
-from sayso.text import cut
+from sayso.state.catalogs import Catalog
+from sayso.state.config.snapshot import Snapshot
+from sayso.state.config.sources import Options
 
 _COLOURS = {"allow": "green", "ask_user": "yellow", "deny": "red"}
 _MOST_SHOWN = 10

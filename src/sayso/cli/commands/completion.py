@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
+from sayso.base.errors import SaysoError
+from sayso.base.text import cut
 from sayso.cli.state import store_at
-from sayso.config.home import find_home
-from sayso.confirm.answers import live_grants
-from sayso.errors import SaysoError
-from sayso.store.store import Store
-from sayso.text import cut
+from sayso.gate.answers import live_grants
+from sayso.state.config.home import find_home
+from sayso.state.store import Store
 
 # Only later versions of click know PowerShell.
 _SHELLS = [shell for shell in ("bash", "zsh", "fish", "powershell") if get_completion_class(shell)]

@@ -19,6 +19,6 @@ def command() -> None:
       sayso demo
       sayso demo < /dev/null
     """
-    from sayso.demo import run_demo
+    from sayso.cli.demo import run_demo
 
     run_demo(interactive=all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout)))

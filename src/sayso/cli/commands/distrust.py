@@ -10,7 +10,7 @@ import click
 from sayso.cli.commands.trust import change_trust, folder_argument
 from sayso.cli.options import home_option
 from sayso.cli.output import say
-from sayso.config.trust import TrustEntry
+from sayso.state.config.trust import TrustEntry
 
 
 @click.command("distrust")

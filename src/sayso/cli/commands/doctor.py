@@ -6,11 +6,11 @@ import sys
 
 import click
 
+from sayso.base.text import visible
 from sayso.cli.options import json_option, policy_options
 from sayso.cli.output import print_json
-from sayso.config.sources import Options
-from sayso.doctor.finding import count
-from sayso.text import visible
+from sayso.clients.doctor.finding import count
+from sayso.state.config.sources import Options
 
 _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "error": "red"}
 
@@ -37,7 +37,7 @@ def command(options: Options, offline: bool, timeout: float, as_json: bool) -> N
       sayso doctor
       sayso doctor --offline --json
     """
-    from sayso.doctor.checkup import examine
+    from sayso.clients.doctor.report import examine
 
     findings = examine(options, offline=offline, timeout=timeout)
     problems = sum(finding.is_problem for finding in findings)

@@ -9,9 +9,9 @@ import click
 from sayso.cli.options import config_option, home_option, json_option
 from sayso.cli.output import local_time, print_json, print_table
 from sayso.cli.state import store_at
-from sayso.confirm.answers import live_grants
-from sayso.confirm.views import grant_view
-from sayso.store.grants import Grant
+from sayso.gate.answers import live_grants
+from sayso.inbox.views import grant_view
+from sayso.state.grants import Grant
 
 
 @click.command("grants")

@@ -11,8 +11,8 @@ import click
 from sayso.cli.options import policy_options
 from sayso.cli.output import say
 from sayso.cli.state import store_at, this_user
-from sayso.config.snapshot import Snapshot
-from sayso.config.sources import Options
+from sayso.state.config.snapshot import Snapshot
+from sayso.state.config.sources import Options
 
 
 @click.command("inbox")
@@ -42,11 +42,11 @@ def command(web: bool, port: int | None, no_open: bool, options: Options) -> Non
 
 
 def _in_terminal(options: Options) -> None:
-    from sayso.approvers import terminal
+    from sayso.inbox.terminal import app
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the terminal is put back
     with store_at(options.home, options.config) as store:
-        waiting = terminal.run(store, this_user())
+        waiting = app.run(store, this_user())
     if waiting:
         say(f"{waiting} still waiting.")
 
@@ -54,7 +54,7 @@ def _in_terminal(options: Options) -> None:
 def _in_browser(options: Options, port: int, *, launch: bool) -> None:
     import asyncio
 
-    from sayso.web.local import LocalInbox
+    from sayso.inbox.web.local import LocalInbox
 
     def ready() -> None:
         say(f"The inbox is at {inbox.link}")

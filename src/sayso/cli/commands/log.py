@@ -13,18 +13,18 @@ from typing import Any
 import click
 from msgspec import structs
 
+from sayso.base.jsontext import Json
+from sayso.base.text import cut
 from sayso.cli.commands._history import counted, filter_options, print_array, print_lines
 from sayso.cli.options import config_option, home_option, json_option
 from sayso.cli.output import local_time, print_json, print_table, say
 from sayso.cli.state import store_at
-from sayso.confirm.views import entry_view
-from sayso.protocol.jsonrpc import Json
-from sayso.store.audit import Entry, mark
-from sayso.store.database import Reader
-from sayso.store.search import OUTCOMES, Filter, scan, search, written
-from sayso.store.store import Store
-from sayso.store.verify import verify
-from sayso.text import cut
+from sayso.inbox.views import entry_view
+from sayso.state.audit.chain import Entry, mark
+from sayso.state.audit.search import OUTCOMES, Filter, scan, search, written
+from sayso.state.audit.verify import verify
+from sayso.state.db.database import Reader
+from sayso.state.store import Store
 
 _LATEST, _LATEST_TO_FOLLOW = 50, 10
 _POLL_SECONDS = 0.2

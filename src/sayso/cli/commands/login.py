@@ -10,13 +10,13 @@ from pathlib import Path
 
 import click
 
+from sayso.base.errors import SaysoError
 from sayso.cli.options import config_option, home_option, options_for, server_from
 from sayso.cli.output import say
-from sayso.config.entries import url_fault
-from sayso.config.servers import ServerConfig
-from sayso.config.snapshot import Snapshot
-from sayso.config.sources import Options
-from sayso.errors import SaysoError
+from sayso.state.config.entries import url_fault
+from sayso.state.config.servers import ServerConfig
+from sayso.state.config.snapshot import Snapshot
+from sayso.state.config.sources import Options
 
 _SECRET = "SAYSO_CLIENT_SECRET"
 
@@ -54,10 +54,10 @@ def command(
       sayso login tracker --logout
     """
     remote = _find(server, options_for(home, config=config))
-    from sayso.transport import oauth
+    from sayso.net.oauth import client
 
     if logout:
-        revoked = asyncio.run(oauth.log_out(remote.url or "", home))
+        revoked = asyncio.run(client.log_out(remote.url or "", home))
         if revoked is None:
             say(f"There is no login for {remote.name}.")
         else:
@@ -74,14 +74,14 @@ def command(
         if not no_browser:  # some browsers do not return until they are closed
             threading.Thread(target=webbrowser.open, args=[redirect], daemon=True).start()
 
-    options = oauth.LoginOptions(
+    options = client.LoginOptions(
         scopes=[scope for given in scopes for scope in given.split()],
         client_id=client_id,
         client_secret=os.environ.get(_SECRET),
         port=port,
         use_keyring=not no_keyring,
     )
-    sealed = asyncio.run(oauth.log_in(remote, home, options, show))
+    sealed = asyncio.run(client.log_in(remote, home, options, show))
     place = "sealed with a key in the keyring" if sealed else f"in a private file in {home / 'logins'}"
     say(f"Logged in to {remote.name}. The tokens are {place}.")
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
+from sayso.base.text import cut
 from sayso.cli.options import config_option, home_option, json_option
 from sayso.cli.output import print_json, say
 from sayso.cli.state import store_at
-from sayso.confirm.summary import summarize
-from sayso.confirm.views import question_view
-from sayso.text import cut
+from sayso.gate.summary import summarize
+from sayso.inbox.views import question_view
 
 
 @click.command("pending")

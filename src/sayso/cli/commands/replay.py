@@ -9,17 +9,17 @@ from typing import Any
 
 import click
 
+from sayso.authoring.replay.compare import Change, Replay
+from sayso.base.jsontext import Json, loads
+from sayso.base.text import cut
 from sayso.cli.commands._history import counted, filter_options, print_array
 from sayso.cli.options import config_option, home_option, json_option, options_for
 from sayso.cli.output import print_table, say
 from sayso.cli.state import store_at
-from sayso.confirm.views import timestamp
-from sayso.insight.replay import Change, Replay
+from sayso.inbox.views import timestamp
 from sayso.policy.call import MODES, Mode
-from sayso.protocol.jsonrpc import Json, loads
-from sayso.store.audit import Entry
-from sayso.store.search import Filter, scan
-from sayso.text import cut
+from sayso.state.audit.chain import Entry
+from sayso.state.audit.search import Filter, scan
 
 _PATH = click.Path(path_type=Path)
 

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from sayso.cli.gateway import gateway_options, run_gateway
 from sayso.cli.options import remote_options, server_from
-from sayso.config.sources import Options
+from sayso.state.config.sources import Options
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from sayso.cli.gateway import gateway_options, run_gateway
-from sayso.config.sources import Options
+from sayso.state.config.sources import Options
 
 
 @click.command("serve")

@@ -9,20 +9,20 @@ from pathlib import Path
 
 import click
 
+from sayso.base.errors import FileError, SaysoError, suggestion
+from sayso.base.text import cut, visible
 from sayso.cli.options import home_option
 from sayso.cli.output import print_table, say
-from sayso.clients import carryover
 from sayso.clients.client import Server
 from sayso.clients.editing.diff import diff
 from sayso.clients.editing.document import Document
 from sayso.clients.formats import all_clients
 from sayso.clients.launch import own_program
-from sayso.clients.plan import Plan
-from sayso.clients.record import backups
-from sayso.clients.survey import Survey
-from sayso.clients.undo import Undo
-from sayso.errors import FileError, SaysoError, suggestion
-from sayso.text import cut, visible
+from sayso.clients.setup import import_gemini
+from sayso.clients.setup.discover import Survey
+from sayso.clients.setup.plan import Plan
+from sayso.clients.setup.record import backups
+from sayso.clients.setup.undo import Undo
 
 CLIENTS = all_clients()
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -130,11 +130,11 @@ def _choose_carry_over(plan: Plan, wanted: bool, ask: Ask) -> tuple[dict[Path, P
     policies: dict[Path, Path] = {}
     folders: dict[Path, bool] = {}
     try:
-        policies = carryover.new_policies(plan.home)
+        policies = import_gemini.new_policies(plan.home)
     except FileError as problem:
         _cannot_carry(plan, "policies", problem, wanted)
     try:
-        folders = carryover.new_folders(plan.home)
+        folders = import_gemini.new_folders(plan.home)
     except FileError as problem:
         _cannot_carry(plan, "trusted folders", problem, wanted)
     if ask and not wanted:
@@ -165,7 +165,7 @@ def _choose_prompts(plan: Plan, wanted: bool, ask: Ask, carried: dict[Path, Path
         if switches and (wanted or (ask and ask(question))):
             for server, switch in switches:
                 plan.turn_off(server, switch)
-            if client.name == "gemini" and carryover.uncopied_policies(plan.home).keys() - carried.keys():
+            if client.name == "gemini" and import_gemini.uncopied_policies(plan.home).keys() - carried.keys():
                 plan.notes.append(
                     "Gemini CLI ranks `trust` above its own rules below priority 200, denies included."
                     " To have sayso enforce them: sayso setup gemini --carry-over"
@@ -179,7 +179,7 @@ def _set_up(
     copies += [f"{'Trust' if trusted else 'Distrust'} {folder}" for folder, trusted in folders.items()]
     if not _agreed(plan.changes, copies, [*plan.notes, *_cautions(plan)], ask, dry_run):
         return
-    carryover.carry_over(plan.home, policies, folders)
+    import_gemini.carry_over(plan.home, policies, folders)
     changed = plan.changes
     plan.apply()
     if changed:

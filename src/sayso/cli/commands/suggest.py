@@ -8,15 +8,15 @@ from typing import Any
 
 import click
 
+from sayso.authoring.replay.logged import Today
+from sayso.authoring.suggest.rules import Suggestion, suggest
+from sayso.base.jsontext import Json
+from sayso.base.text import cut, visible
 from sayso.cli.commands._history import counted, filter_options
 from sayso.cli.options import config_option, home_option, json_option, options_for
 from sayso.cli.output import print_json, say
 from sayso.cli.state import store_at
-from sayso.insight.logged import Today
-from sayso.insight.suggest import Suggestion, suggest
-from sayso.protocol.jsonrpc import Json
-from sayso.store.search import Filter
-from sayso.text import cut, visible
+from sayso.state.audit.search import Filter
 
 _PATH = click.Path(path_type=Path)
 

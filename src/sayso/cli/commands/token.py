@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
+from sayso.base.errors import SaysoError
+from sayso.base.jsontext import Json
 from sayso.cli.options import config_option, duration, home_option, json_option
 from sayso.cli.output import local_time, print_json, print_table, say
 from sayso.cli.state import store_at, this_user
-from sayso.confirm.views import timestamp
-from sayso.errors import SaysoError
-from sayso.protocol.jsonrpc import Json
-from sayso.store.store import Store
-from sayso.store.tokens import ROLES, Token
+from sayso.inbox.views import timestamp
+from sayso.state.store import Store
+from sayso.state.tokens import ROLES, Token
 
 
 def _name(text: str) -> str:

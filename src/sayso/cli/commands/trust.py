@@ -9,14 +9,14 @@ from pathlib import Path
 
 import click
 
+from sayso.base.tomlfile import decode_text
 from sayso.cli.options import home_option, json_option, options_for
 from sayso.cli.output import print_json, print_table, say
 from sayso.cli.state import store_at, this_user
-from sayso.config.settings import ConfigFile
-from sayso.config.snapshot import parse
-from sayso.config.sources import Options, Source, read_home_config, read_workspace, workspace_folders
-from sayso.config.trust import Trust, TrustEntry, fingerprint, key, save_trust
-from sayso.tomlfile import decode_text
+from sayso.state.config.settings import ConfigFile
+from sayso.state.config.snapshot import parse
+from sayso.state.config.sources import Options, Source, read_home_config, read_workspace, workspace_folders
+from sayso.state.config.trust import Trust, TrustEntry, fingerprint, key, save_trust
 
 _SKIPPED = {".git", "node_modules", ".venv", "venv", "__pycache__", ".cache"}
 _MOST_FOLDERS = 20_000
@@ -126,7 +126,7 @@ def _servers(file: ConfigFile) -> Iterator[str]:
 
 
 def _allow_rules(file: ConfigFile, source: Source) -> Iterator[str]:
-    from sayso.tomlfile import TomlFile
+    from sayso.base.tomlfile import TomlFile
 
     tables = TomlFile(decode_text(source.data, str(source.path)), str(source.path)).data.get("rule", ())
     for rule, table in zip(file.policy.rules, tables, strict=True):

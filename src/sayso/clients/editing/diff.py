@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from sayso.base.tomlfile import decode_text
 from sayso.clients.editing.document import Document
-from sayso.tomlfile import decode_text
 
 _SECRET_NAME = re.compile(r"token|secret|key|passw|auth|credential|cookie", re.IGNORECASE)
 _VARIABLE = re.compile(r"(\w+ )?(\$\w+|\$?\{.*\})")

@@ -13,11 +13,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from sayso.base.errors import FileError, SaysoError
+from sayso.base.tomlfile import decode_text
 from sayso.clients.editing.editor import Editor
 from sayso.clients.editing.json_editor import JsonEditor
 from sayso.clients.editing.toml_editor import TomlEditor
-from sayso.errors import FileError, SaysoError
-from sayso.tomlfile import decode_text
 
 Keys = tuple[str, ...]
 

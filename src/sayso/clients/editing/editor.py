@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any
 
-from sayso.tomlfile import KeyPath
+from sayso.base.tomlfile import KeyPath
 
 
 class Editor(ABC):

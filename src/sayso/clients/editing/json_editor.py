@@ -6,9 +6,9 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from sayso.base.jsonfile import comments, parse_json, without_comments
+from sayso.base.tomlfile import KeyPath
 from sayso.clients.editing.editor import Editor
-from sayso.jsonfile import comments, parse_json, without_comments
-from sayso.tomlfile import KeyPath
 
 _REST_OF_LINE = re.compile(r"[ \t]*(,?)[ \t]*(?://.*|/\*(?:(?!\*/).)*\*/[ \t]*)?(?=\n)")
 _decode = json.JSONDecoder().raw_decode

@@ -11,8 +11,8 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable
 
+from sayso.base.tomlfile import KeyPath, TomlFile
 from sayso.clients.editing.editor import Editor
-from sayso.tomlfile import KeyPath, TomlFile
 
 _COMMENT = re.compile(r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|(#.*)''')
 _HEADER = re.compile(r"^(?=[ \t]*\[)", re.MULTILINE)

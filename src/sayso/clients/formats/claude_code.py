@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sayso.clients.client import Client, Entry, Server, folder_from
 from sayso.clients.editing.document import Document
-from sayso.clients.switch import Switch
+from sayso.clients.prompt_setting import Switch
 
 
 class ClaudeCode(Client):

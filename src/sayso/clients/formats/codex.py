@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sayso.clients.client import Client, Entry, Server, Unsupported, folder_from, is_text_table
 from sayso.clients.launch import HEADER_VARIABLE, Launch, Wrapper
-from sayso.clients.switch import Switch
+from sayso.clients.prompt_setting import Switch
 
 _VARIABLE = re.compile(rf"(Bearer )?\$\{{(?!{HEADER_VARIABLE})(\w+)\}}")
 

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from sayso.clients.client import Client, Entry, Server, folder_from
-from sayso.clients.switch import Switch
+from sayso.clients.prompt_setting import Switch
 
 
 def gemini_folder() -> Path:

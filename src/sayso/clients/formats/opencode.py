@@ -9,7 +9,7 @@ from pathlib import Path
 from sayso.clients.client import Client, Entry, Server, Unsupported, xdg_config
 from sayso.clients.editing.document import Document
 from sayso.clients.launch import Launch
-from sayso.clients.switch import Switch
+from sayso.clients.prompt_setting import Switch
 
 _OWN_PERMISSIONS = ("external_directory", "doom_loop", "plan_enter", "plan_exit", "apply_patch")
 

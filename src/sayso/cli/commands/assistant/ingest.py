@@ -16,9 +16,9 @@ from sayso.assistant.memory.ingest import Ingest, roots
 from sayso.assistant.memory.recall import load_embedder
 from sayso.assistant.memory.records import NotDownloaded
 from sayso.assistant.settings import load_settings
+from sayso.base.errors import SaysoError
 from sayso.cli.options import home_option, json_option
 from sayso.cli.output import print_json, say
-from sayso.errors import SaysoError
 
 
 @click.command("ingest")

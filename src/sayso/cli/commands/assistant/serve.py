@@ -5,10 +5,10 @@ from __future__ import annotations
 import click
 
 from sayso.cli.gateway import address_for, gateway_options
-from sayso.config.guard import Guard
-from sayso.config.sources import Options
-from sayso.transport import loop
-from sayso.transport.access import Address
+from sayso.net import loop
+from sayso.net.access import Address
+from sayso.state.config.parent_gateway import Guard
+from sayso.state.config.sources import Options
 
 
 @click.command("serve")

@@ -9,18 +9,18 @@ from pathlib import Path
 import click
 from msgspec import structs
 
-from sayso import log
+from sayso.authoring.lint import lint
+from sayso.authoring.lint.finding import Known, KnownTool, known_tool
+from sayso.base import log
 from sayso.cli.known import find_catalog, read_only_store
 from sayso.cli.options import json_option, policy_options
 from sayso.cli.output import print_json, say
-from sayso.config.snapshot import Snapshot, parse
-from sayso.config.sources import Options, Source, read_sources
+from sayso.gateway.names import exposed
 from sayso.policy.engine import PolicyEngine
-from sayso.policy.lint import lint
-from sayso.policy.lint.finding import Known, KnownTool, known_tool
 from sayso.policy.loader import policy_paths
-from sayso.relay.names import exposed
-from sayso.store.catalogs import Catalog
+from sayso.state.catalogs import Catalog
+from sayso.state.config.snapshot import Snapshot, parse
+from sayso.state.config.sources import Options, Source, read_sources
 
 
 @click.command("policy")

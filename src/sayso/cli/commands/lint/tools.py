@@ -10,8 +10,12 @@ from typing import Any
 
 import click
 
-from sayso.annotations.lint import KINDS, Report, lint
-from sayso.annotations.overrides import overrides
+from sayso.authoring.hints.lint import KINDS, Report, lint
+from sayso.authoring.hints.overrides import overrides
+from sayso.base.errors import FileError
+from sayso.base.jsonfile import parse_json, read_json
+from sayso.base.text import cut
+from sayso.base.tomlfile import decode_text
 from sayso.cli.options import (
     config_option,
     home_option,
@@ -21,12 +25,8 @@ from sayso.cli.options import (
     server_from,
 )
 from sayso.cli.output import print_json, say
-from sayso.config.servers import ServerConfig
-from sayso.config.sources import Options
-from sayso.errors import FileError
-from sayso.jsonfile import parse_json, read_json
-from sayso.text import cut
-from sayso.tomlfile import decode_text
+from sayso.state.config.servers import ServerConfig
+from sayso.state.config.sources import Options
 
 
 class _Command(click.Command):
@@ -102,7 +102,7 @@ def command(
 
 
 def _configured(name: str, options: Options) -> ServerConfig:
-    from sayso.config.snapshot import Snapshot
+    from sayso.state.config.snapshot import Snapshot
 
     snapshot = Snapshot.load(options)
     for notice in snapshot.notices:
@@ -115,7 +115,7 @@ def _live(server: ServerConfig, options: Options) -> list[dict[str, Any]]:
 
     from msgspec import structs
 
-    from sayso.relay.probe import probe
+    from sayso.gateway.upstream.probe import probe
 
     # The user's overrides must not hide what the server itself says.
     return asyncio.run(probe(structs.replace(server, annotations={}), options)).tools

@@ -1,0 +1,202 @@
+"""The public gate: a face on the gatekeeper that the gateway uses."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import os
+import threading
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar, overload
+
+from msgspec import structs
+
+from sayso.api.host import Desk
+from sayso.api.registry import Setting, Toolset
+from sayso.base import log
+from sayso.gate.bus import MessageBus
+from sayso.gate.loops import block_on
+from sayso.gate.request import QUESTION_SECONDS
+from sayso.policy.call import Context, Mode, ToolCall
+from sayso.policy.engine import PolicyEngine
+from sayso.state.config.home import find_home
+from sayso.state.config.live import LiveConfig
+from sayso.state.config.sources import Options
+from sayso.state.config.storage import open_store
+from sayso.state.store import Store
+
+T = TypeVar("T")
+Definition = TypeVar("Definition", bound=Mapping[str, Any])
+
+
+class Entrance:
+    """The four ways to put a call to a gate. Each raises CallRefused unless the call may run."""
+
+    _desk: Desk
+
+    async def authorize(self, call: ToolCall) -> ToolCall:
+        """Decide a call, asking if need be. Returns the copy that was judged: run that one, once."""
+        with self._desk.in_use():
+            return (await self._desk.admit(*self._prepare(call))).case.call
+
+    def authorize_blocking(self, call: ToolCall) -> ToolCall:
+        """`authorize`, for plain code in any thread."""
+        with self._desk.in_use():
+            return self._desk.admit_blocking(*self._prepare(call)).case.call
+
+    @overload
+    async def run(self, call: ToolCall, tool: Callable[..., Awaitable[T]]) -> T: ...
+    @overload
+    async def run(self, call: ToolCall, tool: Callable[..., T]) -> T: ...
+    async def run(self, call: ToolCall, tool: Callable[..., Any]) -> Any:
+        """Decide a call, then return `tool(**args)` for the judged arguments, awaited if need be."""
+        _check_tool(tool)
+        with self._desk.in_use():
+            passage = await self._desk.admit(*self._prepare(call))
+            with self._desk.running(passage) as report:
+                result = tool(**passage.case.call.args)
+                return report(await result if inspect.isawaitable(result) else result)
+
+    @overload
+    def run_blocking(self, call: ToolCall, tool: Callable[..., Awaitable[T]]) -> T: ...
+    @overload
+    def run_blocking(self, call: ToolCall, tool: Callable[..., T]) -> T: ...
+    def run_blocking(self, call: ToolCall, tool: Callable[..., Any]) -> Any:
+        """`run`, for plain code in any thread. A plain tool runs in the caller's thread."""
+        _check_tool(tool)
+        with self._desk.in_use():
+            passage = self._desk.admit_blocking(*self._prepare(call))
+            with self._desk.running(passage) as report:
+                result = tool(**passage.case.call.args)
+                return report(block_on(_awaited(result)) if inspect.isawaitable(result) else result)
+
+    def _stamp(self, call: ToolCall) -> ToolCall:
+        return call
+
+    def _prepare(self, call: ToolCall) -> tuple[ToolCall, Toolset]:
+        return self._checked(call), self._desk.toolset(call.server)
+
+    def _checked(self, call: ToolCall) -> ToolCall:
+        if not isinstance(call, ToolCall):
+            raise TypeError(f"expected a ToolCall, not {type(call).__name__}")
+        check_name("tool", call.tool)
+        for field in ("server", "subagent", "principal", "display_name"):
+            if (name := getattr(call, field)) is not None:
+                check_name(field, name)
+        return self._stamp(call)
+
+
+class Gate(Entrance):
+    """Decides tool calls, asks the bus's approvers when it must, and remembers their answers.
+
+    Grants stay in memory, and nothing is written. A question waits `timeout` seconds at most.
+    """
+
+    def __init__(
+        self,
+        engine: PolicyEngine,
+        *,
+        context: Context | None = None,
+        bus: MessageBus | None = None,
+        timeout: float = QUESTION_SECONDS,
+    ) -> None:
+        if not isinstance(engine, PolicyEngine):
+            raise TypeError(f"expected a PolicyEngine, not {type(engine).__name__}")
+        setting = Setting(engine, context or Context(), _seconds(timeout))
+        self._desk = Desk(Store.in_memory(), bus or MessageBus(), lambda _: setting, inbox=False)
+
+    @classmethod
+    def from_home(
+        cls,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        bus: MessageBus | None = None,
+        timeout: float | None = None,
+        mode: Mode | None = None,
+        headless: bool | None = None,
+    ) -> Self:
+        """A gate with the user's live policy, trust, grants, inbox and audit log, as `sayso run` has.
+
+        What is left as None comes from the user's settings. Raises SaysoError if a file is broken.
+        """
+        Context(mode=mode or "default")  # checks the spelling
+        wait = None if timeout is None else _seconds(timeout)
+        folder = Path(os.path.realpath(os.curdir))
+        options = Options(home=find_home(home), folder=folder, mode=mode, headless=headless, wait=wait)
+        config, lock = LiveConfig(options, log.warn), threading.Lock()
+
+        def setting(server: str | None) -> Setting:
+            with lock:
+                now = config.current()
+            said = now.servers[server].policy() if server in now.servers else {}
+            overrides = said.pop("annotations", {})
+            return Setting(now.engine, now.context(**said), now.wait, overrides, now.limits, now.inbox.notify)
+
+        gate = cls.__new__(cls)
+        gate._desk = Desk(open_store(config.current(), log.warn), bus or MessageBus(), setting, inbox=True)
+        return gate
+
+    @property
+    def bus(self) -> MessageBus:
+        return self._desk.keeper.bus
+
+    def declare(
+        self, server: str, tools: Iterable[Definition], *, trust_annotations: bool = False
+    ) -> list[Definition]:
+        """Give a server's whole `tools/list`, and get back the tools that are not always denied.
+
+        Its calls are then judged on these definitions, and a grant for the server covers them all.
+        """
+        check_name("server", server)
+        tools, known = list(tools), self._desk.toolset(server)
+        known.declare(tools)
+        known.believed = trust_annotations
+        return [tool for tool in tools if not self._desk.hides(ToolCall(server, tool["name"]), known)]
+
+    def for_subagent(self, name: str, *, principal: str | None = None) -> SubagentGate:
+        """A handle that can only make calls, and only as this sub-agent."""
+        check_name("name", name)
+        if principal is not None:
+            check_name("principal", principal)
+        return SubagentGate(self._desk, name, principal)
+
+    def close(self) -> None:
+        """Refuse waiting and later calls. Tools that are running finish, and are recorded."""
+        self._desk.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class SubagentGate(Entrance):
+    """From `Gate.for_subagent`. It has no bus, and overwrites each call's `subagent` and `principal`."""
+
+    def __init__(self, desk: Desk, name: str, principal: str | None) -> None:
+        self._desk, self._name, self._principal = desk, name, principal
+
+    def _stamp(self, call: ToolCall) -> ToolCall:
+        return structs.replace(call, subagent=self._name, principal=self._principal)
+
+
+def check_name(field: str, name: object) -> None:
+    if type(name) is not str or not name:
+        raise TypeError(f"{field} must be a str that is not empty, not {name!r}")
+
+
+def _check_tool(tool: object) -> None:
+    if not callable(tool):
+        raise TypeError(f"expected a function to run, not {type(tool).__name__}")
+
+
+def _seconds(timeout: float) -> float:
+    if not 0 <= timeout < math.inf:
+        raise ValueError(f"timeout must be a number of seconds, not {timeout!r}")
+    return timeout
+
+
+async def _awaited(result: Awaitable[T]) -> T:
+    return await result

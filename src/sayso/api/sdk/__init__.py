@@ -1,0 +1,1 @@
+"""Wrappers for the official MCP SDK's client and servers."""

@@ -1,0 +1,191 @@
+"""How each rule stood towards one call. The verdict itself always comes from the engine."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NamedTuple
+
+from sayso.base.errors import nearest
+from sayso.base.text import cut
+from sayso.policy.call import Context, ToolCall
+from sayso.policy.chain import Ladder, Rung, effective_mode, only_tightens, switched_off
+from sayso.policy.engine import PolicyEngine, shell_parts
+from sayso.policy.hints import Belief
+from sayso.policy.loader import TRUSTED_SERVER
+from sayso.policy.match import DOUBT, NO, YES
+from sayso.policy.match_input import Subject
+from sayso.policy.names import Names, fits
+from sayso.policy.rule import PolicyRule
+from sayso.policy.verdict import Verdict
+
+_NEEDS = {
+    "under": "an absolute or ~ path",
+    "host": "a whole, plainly written URL",
+    "glob": "text, and a path without ..",
+    "regex": "text that is quick to match and reads the same across line ends",
+    "min": "a number",
+    "max": "a number",
+}
+
+
+class Standing(NamedTuple):
+    rule: PolicyRule
+    why: str
+
+
+class Explanation(NamedTuple):
+    beaten: list[Standing]  # they match, and lost
+    missed: list[Standing]  # one condition short of matching
+    parts: list[tuple[str, Verdict]]  # of a shell command that has several
+    belief: Belief
+
+
+def explain(engine: PolicyEngine, call: ToolCall, context: Context, verdict: Verdict) -> Explanation:
+    ladder = engine._ladder(call, context)
+    names = Names(call.server, call.tool, call.display_name)
+    found = Explanation([], [], [], ladder.belief(call))
+    for rule in engine.rules:
+        if rule is verdict.rule:
+            continue
+        fit = names.match(rule._when.servers, rule._when.tools)
+        name_miss = _name_miss(rule, call, fit)
+        if fit == NO and not name_miss:
+            continue
+        rung = Rung(rule, names, fit, context)
+        misses = [*filter(None, [name_miss]), *_static_misses(rung, call, context, found.belief)]
+        misses += _argument_misses(rule, ladder, call, context)
+        if not misses:
+            found.beaten.append(Standing(rule, _why_beaten(rung, verdict, ladder, found.belief, context)))
+        elif len(misses) == 1 and (rule.tier != "default" or _worth_saying(rule, call, context)):
+            found.missed.append(Standing(rule, misses[0]))
+    if _is_command(ladder, call):
+        subject = Subject(call.args, context.workspace)
+        found.parts.extend(
+            [(part.text, ladder.decide(call, subject)) for part in shell_parts(ladder, subject)][1:]
+        )
+    return found
+
+
+def toml(value: Any) -> str:
+    """A value much as it is written in a policy file."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {toml(item)}" for key, item in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _is_command(ladder: Ladder, call: ToolCall) -> bool:
+    return ladder.reads_shell and isinstance(call.args.get("command"), str)
+
+
+def _worth_saying(rule: PolicyRule, call: ToolCall, context: Context) -> bool:
+    """Of the built-in rules, only those that the user seems to count on."""
+    if rule.source == TRUSTED_SERVER:
+        return context.trust
+    claims_read = (call.annotations or {}).get("readOnlyHint") is True
+    return claims_read and rule.decision == "allow" and rule._when.modes is None
+
+
+def _name_miss(rule: PolicyRule, call: ToolCall, fit: int) -> str | None:
+    """Why the names do not fit, if they nearly do."""
+    servers, tools = rule._when.servers, rule._when.tools
+    if fit == DOUBT and rule.decision == "allow":
+        fix = f"mcpName = {toml(call.server)} and toolName = {toml(call.tool)}"
+        return f"an allow rule must name the server: write {fix}"
+    if fit != NO:
+        return None
+    names = Names(call.server, call.tool, call.display_name)
+    if servers is not None and not any(fits(pattern, call.server or "") for pattern in servers):
+        close = names.match(None, tools) != NO and nearest(call.server or "", servers)
+        return f"mcpName is {toml(close)}, not {toml(call.server)}" if close else None
+    close = _misspelling(tools or (), [call.tool] if servers else [call.tool, *names.joined])
+    return f"toolName is {toml(close)}, not {toml(call.tool)}" if close else None
+
+
+def _misspelling(patterns: tuple[str, ...], names: list[str]) -> str | None:
+    from difflib import get_close_matches
+
+    folded = [name.casefold() for name in names]
+    for pattern in patterns:
+        low = pattern.casefold()
+        if any(fits(low, name) for name in folded) or get_close_matches(low, folded, cutoff=0.85):
+            return pattern
+    return None
+
+
+def _static_misses(rung: Rung, call: ToolCall, context: Context, belief: Belief) -> list[str]:
+    rule, when = rung.rule, rung.when
+    misses = []
+    if switched_off(rule, context):
+        what = "trust = true" if rule.source == TRUSTED_SERVER else "its allow"
+        where = "its file is not trusted" if rule._tighten_only else f"the folder is {context.folder}"
+        if rule._tighten_only and rule.tier == "admin":
+            where = "--admin-policy can only tighten where system files exist"
+        misses.append(f"{what} is off, because {where}")
+    mode = effective_mode(context)
+    if key := when.missed_circumstance(call, context, mode):
+        now = {"modes": mode, "interactive": context.interactive}.get(key, getattr(call, key, None))
+        misses.append(
+            f"{key} is {toml(rule._keys[key])}, and this call has {'none' if now is None else toml(now)}"
+        )
+    hints = rung.match_hints(call, belief)
+    if hints == DOUBT and rule.decision == "allow":
+        misses.append("toolAnnotations cannot be judged, because the server's hints are not believed")
+    elif hints == NO and when.claims is not None and when.match_claims(call, rung.believes) == NO:
+        claims = toml(dict(call.annotations)) if call.annotations else "nothing"
+        misses.append(f"toolAnnotations is {toml(when.claims)}, and the tool claims {cut(claims, 120)}")
+    elif hints == NO:
+        world = "open" if belief.open_world else "closed"
+        why = "" if context.trust_annotations else ", because the server's hints are not believed"
+        misses.append(f"the tool counts as {belief.effect} and {world}-world{why}")
+    return misses
+
+
+def _argument_misses(rule: PolicyRule, ladder: Ladder, call: ToolCall, context: Context) -> list[str]:
+    """For a shell command, the misses of the part that comes nearest."""
+    subject = Subject(call.args, context.workspace)
+    is_command = _is_command(ladder, call) or (
+        rule._when.on_command and isinstance(call.args.get("command"), str)
+    )
+    attempts = []
+    for part in shell_parts(ladder, subject) if is_command else [None]:
+        results = [(key, test(subject)) for key, test in rule._when.tests]
+        needed = YES if rule.decision == "allow" else DOUBT
+        attempts.append([_why_missed(rule, key, result, call) for key, result in results if result < needed])
+        if part and not part.understood and needed == YES and rule._when.on_command:
+            return attempts[0] or ["not all of the command's syntax is understood"]
+    return min(attempts, key=len)
+
+
+def _why_missed(rule: PolicyRule, key: str, result: int, call: ToolCall) -> str:
+    if not key.startswith("args."):
+        verb = "cannot be judged on" if result == DOUBT else "does not fit"
+        what = "the arguments" if key == "argsPattern" else "the command"
+        return f"{key} = {toml(rule._keys[key])} {verb} {what}"
+    name = key.removeprefix("args.")
+    spec = rule._keys["args"][name]
+    top = name if name in call.args else name.partition(".")[0]
+    if top not in call.args:
+        close = nearest(top, call.args)
+        return f"the call has no argument {toml(top)}" + (f"; it has {toml(close)}" if close else "")
+    value = cut(toml(call.args[top]), 80)
+    if result == NO:
+        return f"{key} = {toml(spec)} does not fit {value}"
+    needs = [_NEEDS[each] for each in spec if each in _NEEDS] if isinstance(spec, dict) else []
+    return f"{key} cannot be judged on {value}: it needs {' and '.join(needs) or 'a value of the same type'}"
+
+
+def _why_beaten(rung: Rung, verdict: Verdict, ladder: Ladder, belief: Belief, context: Context) -> str:
+    rule, winner = rung.rule, verdict.rule
+    if rule.decision != "deny" and ladder.outranked_by_plan(rung, belief):
+        return 'it does not list "plan" in its modes'
+    if winner is not None and rule._rank <= winner._rank:
+        if rule.tier != winner.tier:
+            return "lower tier"
+        if rule.priority != winner.priority:
+            return "lower priority"
+        return "loaded later" if rule.decision == winner.decision else "at equal priority the stricter wins"
+    if rule.decision == "ask_user" and verdict.decision == "deny":
+        if only_tightens(rule, context):
+            return "its file can only tighten a decision"
+        return "an ask that only may match, or matches only a part, never displaces a deny"
+    return "another part of the call is held back"

@@ -1,0 +1,102 @@
+"""Rules that higher rules leave nothing to decide."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from sayso.authoring.lint.finding import Finding, about
+from sayso.policy.engine import PolicyEngine
+from sayso.policy.match import DOUBT, YES, same, texts
+from sayso.policy.names import Names
+from sayso.policy.rule import PolicyRule
+
+
+def shadowed(rule: PolicyRule, engine: PolicyEngine) -> Iterator[Finding]:
+    winners: dict[PolicyRule, None] = {}
+    prefixes = texts(rule._keys.get("commandPrefix", []), "", may_be_empty=True) or (None,)
+    for readings in _targets(rule):
+        above = [other for names in readings for other in _above(rule, names, engine)]
+        for prefix in prefixes:
+            winner = next((other for other in above if _asks_no_more(other, rule, prefix)), None)
+            if winner is None:
+                return
+            winners[winner] = None
+    if winners:
+        by = " and ".join(f"the {other.decision} rule at {other.source}" for other in winners)
+        if all(other.decision == rule.decision for other in winners):
+            fix = "It can be removed."
+        elif any(other.tier != rule.tier for other in winners):
+            fix = "No priority can outrank a higher tier."
+        else:
+            fix = f"Give it a priority above {max(other.priority for other in winners)}, or narrow the other."
+        yield about(rule, "shadowed", f"This {rule.decision} rule is hidden by {by}. {fix}")
+
+
+def _targets(rule: PolicyRule) -> Iterator[list[Names]]:
+    """Each thing that the rule names, in the ways that it can be read. A glob stands in for its matches."""
+    servers, tools = rule._when.servers, rule._when.tools
+    for tool in ("*",) if tools is None else tools:
+        if servers is not None:
+            yield from ([Names(server, tool)] for server in servers)
+        elif joined := _splits(tool):
+            yield joined
+        else:
+            yield [Names(None, tool)]
+            if tool == "*" or rule.decision != "allow":
+                yield [Names("*", tool)]
+
+
+def _splits(name: str) -> list[Names]:
+    if name == "mcp_*":
+        return [Names("*", "*")]
+    start = next((start for start in ("mcp__", "mcp_") if name.startswith(start)), "")
+    rest, middle = name[len(start) :], "_" if start == "mcp_" else "__"
+    cuts = [at for at in range(1, len(rest)) if rest.startswith(middle, at)]
+    return [Names(rest[:at], rest[at + len(middle) :]) for at in cuts]
+
+
+def _above(rule: PolicyRule, names: Names, engine: PolicyEngine) -> Iterator[PolicyRule]:
+    for other in engine._index.candidates(names):
+        if other is rule or other._rank < rule._rank:
+            break
+        # An ask that is read broadly, or may only tighten, gives way to a deny.
+        firm = other.decision == "deny" or (other.decision == "ask_user" and rule.decision != "deny")
+        written = (*(other._when.servers or ()), *(other._when.tools or ()))
+        if (
+            (firm or not other._tighten_only)
+            and not any("?" in pattern or "[" in pattern for pattern in written)
+            and names.match(other._when.servers, other._when.tools) >= (DOUBT if firm else YES)
+        ):
+            yield other
+
+
+def _asks_no_more(high: PolicyRule, low: PolicyRule, prefix: str | None) -> bool:
+    """Whether every call that meets the low rule's other conditions meets the high rule's."""
+    a, b = high._when, low._when
+    if high.decision != "deny" and low.decision != "deny" and a.modes is None and "plan" in (b.modes or ()):
+        return False
+    sets = [
+        (a.modes, b.modes),
+        (a.effects, b.effects),
+        (a.subagents, b.subagents),
+        (a.principals, b.principals),
+    ]
+    if not all(_includes(*pair) for pair in sets):
+        return False
+    for key in ("interactive", "openWorld", "argsPattern", "commandRegex"):
+        if key in high._keys and high._keys[key] != low._keys.get(key):
+            return False
+    for key in ("args", "toolAnnotations"):
+        wanted, given = high._keys.get(key), low._keys.get(key)
+        if wanted is not None and (
+            given is None or not all(same(wanted[name], given.get(name)) for name in wanted)
+        ):
+            return False
+    if "commandPrefix" not in high._keys:
+        return True
+    starts = texts(high._keys["commandPrefix"], "", may_be_empty=True)
+    return prefix is not None and any(f"{prefix} ".startswith(f"{start.strip()} ") for start in starts)
+
+
+def _includes(wide: Collection[str] | None, narrow: Collection[str] | None) -> bool:
+    return wide is None or (narrow is not None and set(narrow) <= set(wide))

@@ -1,0 +1,130 @@
+"""Rules that silently miss what their writer had in mind."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from sayso.authoring.lint.finding import Finding, Known, about, some
+from sayso.base.errors import nearest
+from sayso.policy.hints import DEFAULTS
+from sayso.policy.match import DOUBT, YES, texts
+from sayso.policy.names import Names, fits
+from sayso.policy.rule import PolicyRule
+
+# A Gemini CLI policy names that program's own tools, and rightly without a server.
+_GEMINI_TOOLS = (
+    *("run_shell_command", "read_file", "read_many_files", "write_file", "replace", "list_directory", "glob"),
+    *("grep_search", "search_file_content", "web_fetch", "google_web_search", "save_memory", "write_todos"),
+)
+_INSTEAD = {
+    "readOnlyHint": 'effect = ["write", "destructive"]',
+    "destructiveHint": 'effect = "destructive"',
+    "openWorldHint": "openWorld = true",
+}
+
+
+def unmatched(rule: PolicyRule, known: Known, plain_tools: Collection[str]) -> Iterator[Finding]:
+    """`plain_tools` are known not to be MCP tools."""
+    yield from _impossible(rule)
+    yield from _hints(rule, known)
+    servers = rule._when.servers
+    for pattern in servers if servers and known.servers else ():
+        if not any(fits(pattern, server) for server in known.servers):
+            yield about(
+                rule, "unknown-name", f"No known server is named {pattern!r}.{_meant(pattern, known.servers)}"
+            )
+    for pattern in rule._when.tools or ():
+        if problem := _tool_problem(rule, pattern, known, plain_tools):
+            yield about(rule, "unknown-name", problem)
+    yield from _arguments(rule, known)
+
+
+def _meant(name: str, known: Iterable[str]) -> str:
+    close = nearest(name, known)
+    return f" Did you mean {close!r}?" if close else ""
+
+
+def _in_scope(rule: PolicyRule, known: Known) -> list[str]:
+    return [name for name in known.servers if Names(name, "").match(rule._when.servers, None)]
+
+
+def _tool_problem(rule: PolicyRule, pattern: str, known: Known, plain_tools: Collection[str]) -> str | None:
+    servers, allows = rule._when.servers, rule.decision == "allow"
+    scope = _in_scope(rule, known)
+    tools = [tool for name in scope for tool in known.servers[name] or ()]
+    fit = [tool.names.match(servers, (pattern,)) for tool in tools]
+    is_plain = servers is None and not pattern.startswith("mcp_") and "__" not in pattern
+    if (
+        pattern in ("*", "mcp_*")
+        or YES in fit
+        or (is_plain and any(fits(pattern, name) for name in plain_tools))
+    ):
+        return None
+    if DOUBT in fit:
+        names = tools[fit.index(DOUBT)].names
+        name = pattern if fits(pattern, names.tool) else names.tool
+        fix = f'Write mcpName = "{names.server}" and toolName = "{name}".'
+        return (
+            f"In an allow rule, {pattern!r} does not match {names.server}'s tool. {fix}" if allows else None
+        )
+    if is_plain and pattern in _GEMINI_TOOLS:
+        return None
+    if is_plain and allows:
+        return (
+            f'Without mcpName, allowing {pattern!r} matches no MCP tool. Add mcpName = "SERVER";'
+            " if it is not an MCP tool, a [[test]] that calls it says so."
+        )
+    unlisted = [name for name in scope if known.servers[name] is None]
+    if not scope or any(is_plain or servers or name in pattern or "*_" in pattern for name in unlisted):
+        return None
+    spellings = [
+        name for tool in tools for name in ([tool.names.tool] if servers or is_plain else tool.names.joined)
+    ]
+    return f"No known tool is named {pattern!r}.{_meant(pattern, spellings)}"
+
+
+def _arguments(rule: PolicyRule, known: Known) -> Iterator[Finding]:
+    tools = known.named_by(rule)
+    unlisted = any(known.servers[name] is None for name in _in_scope(rule, known))
+    if not tools or unlisted or any(tool.arguments is None for tool in tools):
+        return
+    if rule._when.on_command and rule._when.servers is None and rule._when.tools in (None, ("*",)):
+        return
+    taken = {name for tool in tools for name in tool.arguments or ()}
+    for name in [*rule._keys.get("args", ()), *(["command"] if rule._when.on_command else [])]:
+        if name not in taken and name.partition(".")[0] not in taken:
+            message = f"No tool that this rule names ({some(tools)}) has an argument {name!r}."
+            yield about(rule, "unknown-name", message + _meant(name, taken))
+
+
+def _impossible(rule: PolicyRule) -> Iterator[Finding]:
+    for key in ("toolName", "commandPrefix"):
+        if rule._keys.get(key) in ([], ()):
+            yield about(rule, "never-matches", f"{key} is an empty list. Fill it in, or remove the rule.")
+    for prefix in texts(rule._keys.get("commandPrefix", []), "", may_be_empty=True):
+        if "*" in prefix and prefix.rstrip().endswith("*") and "/" not in prefix:
+            fix = prefix.rstrip("*: ")
+            yield about(rule, "never-matches", f"commandPrefix is not a glob. For {prefix!r}, write {fix!r}.")
+        elif rule.decision == "allow" and re.search(r"[;&|]", re.sub(r"""'.*?'|".*?\"""", "", prefix)):
+            message = f"Each part of a command is judged alone, so {prefix!r} allows none. List the parts."
+            yield about(rule, "never-matches", message)
+
+
+def _hints(rule: PolicyRule, known: Known) -> Iterator[Finding]:
+    for hint, value in (rule._when.claims or {}).items():
+        close = None if hint in DEFAULTS else nearest(hint, DEFAULTS)
+        if close and nearest(hint.removesuffix("Hint"), [close.removesuffix("Hint")]):
+            yield about(
+                rule, "unknown-name", f"{hint!r} is not one of the four hints. Did you mean {close!r}?"
+            )
+        elif rule.decision != "allow" and hint in _INSTEAD and value is DEFAULTS[hint]:
+            silent = [
+                tool
+                for tool in known.named_by(rule)
+                if hint not in tool.hints
+                and (hint == "openWorldHint" or tool.hints.get("readOnlyHint") is not True)
+            ]
+            message = f"toolAnnotations misses tools that do not state {hint}"
+            message += f", such as {some(silent)}" if silent else ""
+            yield about(rule, "misses-unannotated", f"{message}. {_INSTEAD[hint]} covers them too.")

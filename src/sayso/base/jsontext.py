@@ -1,0 +1,46 @@
+"""JSON text to values and back, whatever the text holds."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct, structs
+
+Json = dict[str, Any]
+
+_decode = msgspec.json.Decoder().decode
+_encode = msgspec.json.Encoder().encode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+def dumps(value: Any, *, sort: bool = False) -> bytes:
+    """Compact JSON on one line. `value` may hold Raw parts and lone surrogates."""
+    try:
+        return _encode_sorted(value) if sort else _encode(value)
+    except UnicodeEncodeError:
+        import json
+
+        return json.dumps(value, separators=(",", ":"), sort_keys=sort, default=_plain).encode()
+
+
+def loads(data: bytes | str | Raw) -> Any:
+    """Any JSON value, lone surrogates included. Raises ValueError."""
+    try:
+        return _decode(data)
+    except (msgspec.DecodeError, UnicodeError):
+        import json
+
+        return json.loads(bytes(data) if isinstance(data, Raw) else data, parse_constant=_refuse)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Raw):
+        return loads(value)
+    if isinstance(value, Struct):
+        return (structs.astuple if value.__struct_config__.array_like else structs.asdict)(value)
+    raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a JSON number")

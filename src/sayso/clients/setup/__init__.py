@@ -1,0 +1,1 @@
+"""What `sayso setup` finds, changes and takes back."""

@@ -1,0 +1,96 @@
+"""Finding the servers that clients use: the user's own, and those of the current project."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from sayso.base.errors import FileError, SaysoError
+from sayso.clients.client import Client, Server
+from sayso.clients.editing.document import Document, Keys
+
+
+class Survey:
+    """Each file is read once, however many links or clients lead to it."""
+
+    def __init__(self, clients: Iterable[Client], folder: Path) -> None:
+        self.clients = {client.name: client for client in clients}
+        self.documents: dict[str, Document] = {}
+        self.problems: list[SaysoError] = []
+        self.unreadable: set[str] = set()  # clients that may have more servers than were found
+        self._files: dict[str, list[Document]] = {name: [] for name in self.clients}
+        found: dict[tuple[Path, Keys], Server] = {}
+        for client in self.clients.values():
+            places: list[tuple[Path, Path | None]] = [(path, None) for path in client.user_files()]
+            places += [(one / name, one) for one in project_folders(folder) for name in client.project_files]
+            for path, project in places:
+                try:
+                    self._files[client.name].append(self.open(path))
+                    for server in self.servers_in(client, path, project):
+                        found.setdefault((server.document.target, server.keys), server)
+                except FileError as problem:
+                    self.report(problem)
+                    self.unreadable.add(client.name)
+        self.servers = list(found.values())
+
+    def open(self, path: str | Path) -> Document:
+        real = os.path.realpath(path)
+        if real not in self.documents:
+            self.documents[real] = Document(Path(path))
+        return self.documents[real]
+
+    def report(self, problem: SaysoError) -> None:
+        if str(problem) not in map(str, self.problems):
+            self.problems.append(problem)
+
+    def files_of(self, client: Client) -> list[Document]:
+        return self._files[client.name]
+
+    def servers_in(self, client: Client, path: str | Path, project: Path | None) -> Iterator[Server]:
+        document = self.open(path)
+        for section in client.sections:
+            for keys, table in _tables(document.data, section):
+                if not isinstance(table, dict):
+                    raise FileError(f"{keys[-1]!r} should be a table of servers, by name.", path)
+                folder = Path(keys[section.index("*")]) if "*" in section else project
+                for name, entry in table.items():
+                    if isinstance(entry, dict):
+                        yield Server(client, document, (*keys, name), folder, project is not None)
+
+    def unguarded_beside(self, server: Server) -> Server | None:
+        """A server that is not wrapped, and that the prompt switch of `server` would reach too."""
+        client = server.client
+        others = [other for other in self.servers if other.client is client]
+        folders = [folder for file in self.files_of(client) for folder in client.other_projects(file)]
+        for folder in folders:
+            for name in client.project_files:
+                with contextlib.suppress(FileError):  # the client cannot read it either
+                    others += self.servers_in(client, folder / name, folder)
+        for other in others:
+            apart = server.folder and other.folder and server.folder != other.folder
+            if not apart and client.shares_switch(server.name, other.name) and other.unguarded:
+                return other
+        return None
+
+
+def project_folders(folder: Path) -> list[Path]:
+    """The working folder, and its parents up to the root of its repository."""
+    chain = [folder, *folder.parents]
+    for number, one in enumerate(chain):
+        if one == Path.home():
+            break
+        if os.path.exists(one / ".git"):
+            return chain[: number + 1]
+    return [folder]
+
+
+def _tables(node: Any, section: Keys, keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
+    if not section:
+        if node:
+            yield keys, node
+    elif isinstance(node, dict):
+        for key in node if section[0] == "*" else section[:1]:
+            yield from _tables(node.get(key), section[1:], (*keys, key))

@@ -1,0 +1,100 @@
+"""The changes that `sayso setup --undo` will make. A client is undone whole, or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from sayso.base.errors import SaysoError
+from sayso.clients.client import Client, Server
+from sayso.clients.editing.document import Document
+from sayso.clients.launch import Wrapper
+from sayso.clients.setup.discover import Survey
+from sayso.clients.setup.record import FileRecord, Record, back_up, backups, digest
+from sayso.clients.setup.wrapping import unwrapped
+
+
+class Undo:
+    def __init__(self, survey: Survey, home: Path) -> None:
+        self.survey, self.home = survey, home
+        self.record = Record.read(home)
+        self.notes: list[str] = []
+        self._done: set[str] = set()
+        self._with_servers: set[Document] = set()
+        for client in survey.clients.values():
+            earlier = self.changes
+            try:
+                self._undo(client)
+                for document in self.changes:
+                    document.check_writable()
+                self._done.add(client.name)
+            except SaysoError as problem:
+                survey.report(problem)
+                self.notes.append(f"{client.title} is left as it is.")
+                for document in survey.documents.values():
+                    if document not in earlier:
+                        document.restore(document.original)
+
+    @property
+    def changes(self) -> list[Document]:
+        """Prompts come back on before servers are unwrapped, in case a write fails in between."""
+        changed = [document for document in self.survey.documents.values() if document.changed]
+        return sorted(changed, key=lambda document: document in self._with_servers)
+
+    def apply(self) -> None:
+        changes, record = self.changes, self.record
+        for document in changes:
+            document.refresh()
+            back_up(self.home, document)
+        for document in changes:
+            document.save()
+        files = {path: file for path, file in record.files.items() if file.client not in self._done}
+        servers = [known for known in record.servers if known.client not in self._done]
+        if (rest := Record(files=files, servers=servers)) != record:
+            rest.save(self.home)
+
+    def _undo(self, client: Client) -> None:
+        files = {path: file for path, file in self.record.files.items() if file.client == client.name}
+        wrapped = [(server, wrapper) for server in self._servers(client) if (wrapper := server.wrapper)]
+        self._with_servers.update(server.document for server, _ in wrapped)
+        restored = [self.survey.open(path) for path, file in files.items() if self._restore(path, file)]
+        for known in reversed(self.record.servers):
+            if known.client == client.name and known.switch:
+                known.switch.turn_on(self.survey.open(known.switch.file))
+        for server, wrapper in wrapped:
+            if server.document not in restored:
+                self._unwrap(server, wrapper)
+            if not server.wrapper:
+                self._turn_prompt_on(server)
+
+    def _servers(self, client: Client) -> list[Server]:
+        """Those in reach from here, and those in other projects that setup has changed."""
+        servers = [server for server in self.survey.servers if server.client is client]
+        for known in self.record.servers:
+            if known.client == client.name:
+                servers += self.survey.servers_in(
+                    client, known.file, Path(known.folder) if known.folder else None
+                )
+        return list({(server.document, server.keys): server for server in reversed(servers)}.values())
+
+    def _restore(self, path: str, file: FileRecord) -> bool:
+        document = self.survey.open(path)
+        if file.written == digest(document.original):
+            with contextlib.suppress(OSError):  # without its backup, a file is unwrapped instead
+                document.restore((backups(self.home) / file.backup).read_bytes() if file.backup else None)
+                return True
+        return False
+
+    def _unwrap(self, server: Server, wrapper: Wrapper) -> None:
+        known = self.record.find(server)
+        before = known.before if known else None
+        if (before or wrapper.like_setup) and (wrapper.command or wrapper.has("--url")):
+            server.document.set(server.keys, unwrapped(server, wrapper, before))
+        else:
+            self.notes.append(f"{server.name} in {server.document.path} was wrapped by hand, and stays so.")
+
+    def _turn_prompt_on(self, server: Server) -> None:
+        """Whoever turned it off while sayso was there to ask, it must not stay off without sayso."""
+        known = self.record.find(server)
+        if not (known and known.prompt_was_off) and (switch := server.client.switch(server)):
+            switch.turn_on(self.survey.open(switch.file))

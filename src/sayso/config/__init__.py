@@ -1,1 +1,0 @@
-"""The home, the workspace and their files."""

@@ -1,1 +1,0 @@
-"""Questions, answers and grants, and the bus that carries them."""

@@ -1,1 +1,0 @@
-"""`sayso doctor`: what is wrong, and what to do about it."""

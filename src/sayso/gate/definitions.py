@@ -1,0 +1,83 @@
+"""Tool definitions: their digests, and what changed between two."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from sayso.base.jsontext import Json, dumps
+from sayso.policy.hints import Belief, believe
+
+
+class Listing:
+    """One server's tools, as it listed them just now."""
+
+    def __init__(
+        self, server: str | None, identity: str, tools: Mapping[str, Json], overrides: Mapping[str, Json]
+    ) -> None:
+        self.server, self.identity, self.tools, self.overrides = server, identity, tools, overrides
+        # Tools whose hints are milder than when they were last accepted. None until that is looked up.
+        self.loosened: set[str] | None = None
+        self._digests: dict[str, str] = {}
+
+    def digest(self, tool: str) -> str:
+        if tool not in self._digests:
+            self._digests[tool] = digest_of(_canonical(self.tools[tool]))
+        return self._digests[tool]
+
+    def claimed(self, tool: str) -> Belief:
+        """What the tool does, if the server is taken at its word."""
+        return believe(hints_of(self.tools[tool]), self.overrides.get(tool))
+
+    @cached_property
+    def pins(self) -> dict[str, tuple[str, bool]]:
+        """What a grant for the whole server would be given for: each digest, and whether it is read-only."""
+        return {tool: (self.digest(tool), self.claimed(tool).effect == "read") for tool in self.tools}
+
+    @cached_property
+    def pins_digest(self) -> str:
+        return digest_of(self.pins)
+
+
+def hints_of(definition: Json) -> Json | None:
+    hints = definition.get("annotations")
+    return hints if isinstance(hints, dict) else None
+
+
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(dumps(value, sort=True)).hexdigest()[:32]
+
+
+def difference(old: Json | None, new: Json) -> list[str]:
+    """Lines that start with - or +, such as `+ annotations.readOnlyHint: true`."""
+    before, after = dict(_leaves(_canonical(old), "")) if old else {}, dict(_leaves(_canonical(new), ""))
+    lines = []
+    for path in sorted(before.keys() | after.keys()):
+        if before.get(path) != after.get(path):
+            lines += [
+                f"{sign} {path}: {side[path]}" for sign, side in (("-", before), ("+", after)) if path in side
+            ]
+    return lines
+
+
+def _canonical(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _canonical(item, name) for name, item in value.items()}
+    # Servers that build these from a set give them in another order at each start.
+    if isinstance(value, list):
+        items = [_canonical(item) for item in value]
+        unordered = key in ("default", "enum", "required")
+        return sorted(items, key=lambda item: dumps(item, sort=True)) if unordered else items
+    if key == "default" and isinstance(value, str) and "," in value:
+        return ",".join(sorted(part.strip() for part in value.split(",")))
+    return value
+
+
+def _leaves(value: Any, path: str) -> list[tuple[str, str]]:
+    if isinstance(value, dict) and value:
+        return [
+            leaf for key, item in value.items() for leaf in _leaves(item, f"{path}.{key}" if path else key)
+        ]
+    return [(path, dumps(value, sort=True).decode())]

@@ -1,0 +1,153 @@
+"""A client's messages: checked, told apart by era, and handed to the part that deals with each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine, Mapping
+from typing import Any
+
+from sayso.base.jsontext import Json
+from sayso.base.wire import jsonrpc
+from sayso.base.wire.jsonrpc import (
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    INVALID_REQUEST,
+    METHOD_NOT_FOUND,
+    UNSUPPORTED_VERSION,
+    Message,
+    RpcError,
+)
+from sayso.base.wire.revisions import (
+    CAPABILITIES_KEY,
+    CLIENT_KEY,
+    LOG_LEVEL_KEY,
+    MODERN,
+    SAYSO,
+    VERSION_KEY,
+    table,
+)
+from sayso.gateway.downstream.request import PARKED, Exchange, bad_state
+from sayso.gateway.downstream.session import Outlet, Session
+from sayso.gateway.gateway import Gateway
+from sayso.gateway.methods import initialize, lists, passthrough, subscribe
+from sayso.gateway.methods.calls import call_tool
+from sayso.gateway.upstream.connection import Client
+
+Handler = Callable[[Exchange], Coroutine[Any, Any, None] | None]
+
+
+def _other_list(exchange: Exchange) -> Coroutine[Any, Any, None]:
+    if exchange.method == "tasks/list" and exchange.session.principal:
+        return lists.list_merged(exchange)  # which leaves out connections that callers share
+    return passthrough.pass_on(exchange) if exchange.gateway.only else lists.list_merged(exchange)
+
+
+_BOTH: dict[str, Handler] = {
+    "tools/call": call_tool,
+    "tools/list": lists.list_tools,
+    "prompts/get": passthrough.get_prompt,
+    "resources/read": passthrough.read_resource,
+    "completion/complete": passthrough.complete,
+    **dict.fromkeys(lists.LISTS, _other_list),
+    **dict.fromkeys(("tasks/get", "tasks/result", "tasks/update", "tasks/cancel"), passthrough.about_task),
+}
+_LEGACY: dict[str, Handler] = {
+    **_BOTH,
+    "initialize": initialize.initialize,
+    "ping": lambda exchange: exchange.complete({}),
+    "logging/setLevel": subscribe.set_level,
+    "resources/subscribe": subscribe.subscribe,
+    "resources/unsubscribe": subscribe.subscribe,
+}
+_MODERN: dict[str, Handler] = {
+    **_BOTH,
+    "server/discover": initialize.discover,
+    "subscriptions/listen": subscribe.listen,
+}
+
+
+def on_message(
+    gateway: Gateway,
+    session: Session,
+    message: Message,
+    outlet: Outlet,
+    headers: Mapping[str, str] | None = None,
+) -> None:
+    """A request is always answered through `outlet`, unless it is cancelled."""
+    if message.method is None:
+        session.answered(message)
+    elif message.id is None:
+        _on_notification(gateway, session, message.method, message.params)
+    else:
+        params = message.params or {}
+        try:
+            client = _client_of(session, message.method, params)
+            if message.id in session.exchanges:
+                raise RpcError(INVALID_REQUEST, "a request with this id is still in flight")
+            if gateway.in_flight >= (limit := gateway.limits.max_calls_in_flight):
+                raise RpcError(
+                    INTERNAL_ERROR,
+                    f"sayso: too many requests are in flight (limits.maxCallsInFlight = {limit})",
+                )
+        except RpcError as error:
+            outlet(jsonrpc.failure(message.id, error))
+            return
+        exchange = Exchange(gateway, session, message.id, message.method, params, client, outlet)
+        if headers is not None:
+            exchange.headers = headers
+        try:
+            if work := _handler(exchange)(exchange):
+                exchange.run(work)
+        except Exception as error:
+            exchange.fail(error)
+
+
+def _client_of(session: Session, method: str, params: Json) -> Client:
+    meta = params.get("_meta")
+    if not (isinstance(meta, dict) and VERSION_KEY in meta):
+        if (
+            not session.initialized
+            and method != "initialize"
+            and (session.spoke_modern or method == "server/discover")
+        ):
+            raise RpcError(INVALID_PARAMS, f'"_meta" must hold {VERSION_KEY}')
+        return session.client
+    version, capabilities = meta[VERSION_KEY], meta.get(CAPABILITIES_KEY)
+    if isinstance(version, str) and version != MODERN:
+        raise RpcError(
+            UNSUPPORTED_VERSION, "Unsupported protocol version", {"supported": [MODERN], "requested": version}
+        )
+    if version != MODERN or not isinstance(capabilities, dict):
+        raise RpcError(INVALID_PARAMS, f'"_meta" must hold {VERSION_KEY} and {CAPABILITIES_KEY}')
+    session.spoke_modern = True
+    return Client(MODERN, capabilities, table(meta, CLIENT_KEY) or SAYSO, meta.get(LOG_LEVEL_KEY))
+
+
+def _handler(exchange: Exchange) -> Handler:
+    state = exchange.params.get("requestState")
+    if isinstance(state, str) and state.startswith(PARKED):
+        parked = exchange.gateway.parked.get(state)
+        if parked is None or parked.binding() != exchange.binding():
+            raise bad_state()
+        return parked.unpark
+    if handler := (_MODERN if exchange.client.modern else _LEGACY).get(exchange.method):
+        return handler
+    if exchange.method in _LEGACY or exchange.method in _MODERN:
+        raise RpcError(METHOD_NOT_FOUND, f"{exchange.method} is not part of this revision of MCP")
+    return passthrough.unknown_method
+
+
+def _on_notification(gateway: Gateway, session: Session, method: str, params: Json | None) -> None:
+    fields = params or {}
+    if method == "notifications/initialized":
+        session.start_listening()
+    elif method == "notifications/cancelled":
+        id, reason = fields.get("requestId"), fields.get("reason")
+        if isinstance(id, int | str) and (exchange := session.exchanges.get(id)):
+            exchange.cancel(reason if isinstance(reason, str) else None)
+    elif method.startswith("notifications/"):  # anything else is a request without an id, and is dropped
+        for server in gateway.servers.values():
+            upstream = server.running(session.client, session.principal)
+            if upstream and upstream.connection and not upstream.connection.modern:
+                tools = upstream.listing.tools if upstream.listing else ()
+                if not passthrough.names_a_tool(method, params, tools):
+                    upstream.connection.send(jsonrpc.notification(method, params))

@@ -1,0 +1,245 @@
+"""Serving many clients over Streamable HTTP."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+from contextlib import suppress
+
+from sayso.base import log
+from sayso.base.wire import jsonrpc
+from sayso.base.wire.headers import check_headers
+from sayso.base.wire.jsonrpc import INTERNAL_ERROR, INVALID_REQUEST, BadMessage, Message, RpcError
+from sayso.base.wire.revisions import LEGACY, SUBSCRIPTION_KEY, modern_version
+from sayso.gateway import dispatch
+from sayso.gateway.downstream.authenticator import Doorman, Refused
+from sayso.gateway.downstream.request import PARKED, Exchange
+from sayso.gateway.downstream.responses import Response
+from sayso.gateway.downstream.session import Session
+from sayso.gateway.gateway import Gateway
+from sayso.gateway.ops import tracing
+from sayso.net import asgi
+from sayso.net.access import Headers
+from sayso.net.asgi import Receive, Scope, Send
+from sayso.net.auth.identity import Badge
+
+_DRAIN_SECONDS = 20.0
+# The gate refuses a call in words that the model gets to read, and the others are what leads up to one.
+_WITHOUT_STORE = ("tools/call", "tools/list", "initialize", "server/discover", "ping")
+
+
+class HttpFront:
+    """The endpoint /mcp."""
+
+    def __init__(self, gateway: Gateway, doorman: Doorman) -> None:
+        self._gateway, self._doorman = gateway, doorman
+        self._sessions: dict[str, Session] = {}  # legacy ones, the least recently used first
+        self._badges: dict[str, Badge] = {}  # that each of them last showed
+        self._open: dict[Response, tuple[Session, Badge]] = {}
+        self._streams: dict[Session, Response] = {}
+        self._draining = False
+        doorman.on_news = self._turn_out
+
+    @property
+    def session_count(self) -> int:
+        return len(self._sessions)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        method, headers = scope["method"], asgi.headers_of(scope)
+        try:
+            badge = await self._doorman.caller(headers)
+            if method == "POST":
+                await self._post(headers, badge, receive, send)
+            elif self._draining and method == "GET":
+                raise _leaving()
+            elif method == "GET" and "mcp-session-id" in headers:
+                await self._stream(self._session(headers, badge), badge, receive, send)
+            elif method == "DELETE" and "mcp-session-id" in headers:
+                self._session(headers, badge)
+                self._end(headers["mcp-session-id"])
+                await asgi.respond(send, 200)
+            else:
+                raise Refused(405, "send messages with POST", [(b"allow", b"POST")])
+        except Refused as refused:
+            await refuse(send, refused)
+        except ConnectionError:
+            pass
+
+    async def drain(self) -> None:
+        """Let running calls finish. Waiting ones are returned as pending, and their questions stay open."""
+        self._draining, deadline = True, time.monotonic() + _DRAIN_SECONDS
+        while running := self._running():
+            self._gateway.gate.release_holds()
+            for exchange in running:
+                if exchange.method == "subscriptions/listen":
+                    exchange.complete({"_meta": {SUBSCRIPTION_KEY: exchange.id}})
+                elif time.monotonic() > deadline:
+                    _break_off(exchange, "it shut down before the server answered")
+            await asyncio.sleep(0.05)
+        for id in list(self._sessions):
+            self._end(id)
+        for response in list(self._open):
+            response.close()
+
+    def _running(self) -> list[Exchange]:
+        sessions = {*self._sessions.values(), *(session for session, _ in self._open.values())}
+        return [exchange for session in sessions for exchange in session.exchanges.values()]
+
+    def _turn_out(self) -> None:
+        """End all that a revoked token began. A JWT that runs out loses only its standing streams."""
+        if not self._gateway.has_named_callers:
+            return
+        now, showing = time.time(), {*self._badges.values(), *(badge for _, badge in self._open.values())}
+        revoked = set(filter(self._doorman.has_revoked, showing))
+        if not (revoked or any(badge.expires < now for badge in showing)):
+            return
+        for response, (session, badge) in list(self._open.items()):
+            if badge in revoked or badge.expires < now:
+                for exchange in [one for one in session.exchanges.values() if one.outlet == response.put]:
+                    if badge in revoked or exchange.method == "subscriptions/listen":
+                        _break_off(exchange, "the caller's token is no longer valid")
+                if self._streams.get(session) is response:
+                    response.close()
+        for id in [id for id, badge in self._badges.items() if badge in revoked]:
+            self._end(id)
+
+    async def _post(self, headers: Headers, badge: Badge, receive: Receive, send: Send) -> None:
+        gateway, principal = self._gateway, badge.principal
+        if not headers.get("content-type", "").lower().startswith("application/json"):
+            raise Refused(415, "the Content-Type must be application/json")
+        try:
+            message = await self._read(headers, receive)
+        except BadMessage as bad:
+            await asgi.respond_json(send, 400, jsonrpc.failure(bad.id, bad))
+            return
+        if self._draining or gateway.has_named_callers:
+            self._reconsider(message, badge)
+        version = headers.get("mcp-protocol-version")
+        modern = modern_version(message.params) is not None or (version is not None and version not in LEGACY)
+        extra = []
+        if modern and (message.method != "initialize" or modern_version(message.params)):
+            session = Session(None, id=None, place="http", principal=principal)
+            session.spoke_modern = True
+            if "mcp-session-id" in headers and modern_version(message.params) is None:
+                raise Refused(400, "this MCP-Protocol-Version is not supported in a session")
+            if message.id is not None and message.method and modern_version(message.params) is not None:
+                try:
+                    check_headers(headers, message)
+                except RpcError as error:
+                    await asgi.respond_json(send, 400, jsonrpc.failure(message.id, error))
+                    return
+        elif message.method == "initialize":
+            id, session = self._begin(badge)
+            modern, extra = False, [(b"mcp-session-id", id.encode())]
+        else:
+            session = self._session(headers, badge)
+        if message.method is None or message.id is None:
+            dispatch.on_message(gateway, session, message, session.send)
+            await asgi.respond(send, 202)
+            return
+        if "traceparent" in headers:
+            tracing.carry_over(headers, message)
+        if log.as_json:
+            tracing.note(message)
+        response = Response(receive, send, gateway.limits, modern=modern, headers=extra)
+        self._open[response] = session, badge
+        try:
+            dispatch.on_message(gateway, session, message, response.put, headers if modern else None)
+            exchange = session.exchanges.get(message.id)
+            if exchange and exchange.outlet == response.put:
+                exchange.on_silence = response.close
+            await response.deliver()
+        finally:
+            del self._open[response]
+            # Closing the stream is how a modern client cancels. A legacy call runs on once it has started,
+            # but one that still waits must not run for a client that cannot hear the result.
+            exchange = session.exchanges.get(message.id)
+            if exchange and exchange.outlet == response.put and (modern or not exchange.forwarded):
+                exchange.cancel("the client has gone")
+
+    def _reconsider(self, message: Message, badge: Badge) -> None:
+        """Now that the body is here, which a client can put off for as long as it likes. Raises Refused."""
+        if self._doorman.has_revoked(badge) or badge.expires < time.time():
+            raise Refused(401, "this token is no longer valid", [(b"www-authenticate", b"Bearer")])
+        if message.method is None or message.id is None:
+            return
+        if self._draining and not str((message.params or {}).get("requestState")).startswith(PARKED):
+            raise _leaving()
+        # Cut off from the store, this replica would not hear of a revocation.
+        if badge.digest and (trouble := self._doorman.roll.trouble) and message.method not in _WITHOUT_STORE:
+            raise Refused(503, trouble, [(b"retry-after", b"1")])
+
+    async def _read(self, headers: Headers, receive: Receive) -> Message:
+        limits = self._gateway.limits
+        length = headers.get("content-length", "")
+        with suppress(asgi.TooLarge):
+            if not (length.isdecimal() and int(length) > limits.max_message_bytes):
+                return jsonrpc.decode(
+                    await asgi.read_body(receive, limits.max_message_bytes), limits.max_depth
+                )
+        raise Refused(413, jsonrpc.too_large(b"", limits.max_message_bytes).message)
+
+    async def _stream(self, session: Session, badge: Badge, receive: Receive, send: Send) -> None:
+        """A legacy session's standing stream. A new one takes over, since the old may be dead unnoticed."""
+        response = Response(receive, send, self._gateway.limits, modern=False, stream=True)
+        if earlier := self._streams.get(session):
+            earlier.close()
+        self._streams[session], session.outlet = response, response.put
+        self._open[response] = session, badge
+        session.start_listening()
+        try:
+            await response.deliver()
+        finally:
+            del self._open[response]
+            if self._streams.get(session) is response:
+                del self._streams[session]
+                session.outlet = None
+
+    def _begin(self, badge: Badge) -> tuple[str, Session]:
+        limit = self._gateway.limits.max_sessions
+        if len(self._sessions) >= limit:
+            # Many clients never end their sessions, so the stalest idle one makes room.
+            idle = (
+                id for id, one in self._sessions.items() if not one.exchanges and one not in self._streams
+            )
+            if (stalest := next(idle, None)) is None:
+                raise Refused(503, f"too many sessions are open (limits.maxSessions = {limit})")
+            self._end(stalest)
+        id = os.urandom(16).hex()
+        own_id = self._gateway.gate.store.presence.new_session()  # stored with grants, so not the secret one
+        self._sessions[id] = Session(None, id=own_id, place="http", principal=badge.principal)
+        self._badges[id] = badge
+        return id, self._sessions[id]
+
+    def _session(self, headers: Headers, badge: Badge) -> Session:
+        id = headers.get("mcp-session-id")
+        if id is None:
+            raise Refused(400, "the Mcp-Session-Id header is missing; start with initialize")
+        if id not in self._sessions or self._sessions[id].principal != badge.principal:
+            raise Refused(404, "no such session; start a new one with initialize")
+        session = self._sessions[id] = self._sessions.pop(id)
+        self._badges[id] = badge
+        return session
+
+    def _end(self, id: str) -> None:
+        session = self._sessions.pop(id)
+        del self._badges[id]
+        self._gateway.end_session(session)
+        if stream := self._streams.get(session):
+            stream.close()
+
+
+async def refuse(send: Send, refused: Refused) -> None:
+    body = jsonrpc.failure(None, RpcError(INVALID_REQUEST, f"sayso: {refused}"))
+    await asgi.respond_json(send, refused.status, body, refused.headers)
+
+
+def _leaving() -> Refused:
+    return Refused(503, "sayso is shutting down", [(b"retry-after", b"1"), (b"connection", b"close")])
+
+
+def _break_off(exchange: Exchange, why: str) -> None:
+    fate = ". The call may have run." if exchange.forwarded and exchange.method == "tools/call" else ""
+    exchange.outlet(jsonrpc.failure(exchange.id, RpcError(INTERNAL_ERROR, f"sayso: {why}{fate}")))
+    exchange.cancel(why)

@@ -1,0 +1,224 @@
+"""One request of a client, from its arrival to its answer."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine, Mapping
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Raw
+
+from sayso.base import log
+from sayso.base.errors import SaysoError
+from sayso.base.jsontext import Json
+from sayso.base.wire import jsonrpc
+from sayso.base.wire.jsonrpc import INTERNAL_ERROR, INVALID_PARAMS, RequestId, RpcError
+from sayso.base.wire.revisions import table
+from sayso.gate.definitions import digest_of
+from sayso.gate.request import QUESTION_SECONDS
+from sayso.gateway.downstream.session import Outlet, Session
+from sayso.gateway.upstream.connection import Client
+
+if TYPE_CHECKING:
+    from sayso.gateway.gateway import Gateway
+
+TAKES_INPUT = ("tools/call", "prompts/get", "resources/read")
+PARKED = "sayso.p."
+LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
+
+
+class Exchange:
+    """A legacy server waits for its question to be answered, while a modern client expects the request to
+    end and retries it. Between the two the exchange is parked: alive, but attached to no request."""
+
+    headers: Mapping[str, str] | None = None  # of a modern HTTP request, to be checked against the tool
+    on_cancel: Callable[[str | None], None] | None = None
+    on_silence: Callable[[], None] | None = None  # it was cancelled, so no answer will come
+    holding = False  # it waits for a person
+    forwarded = False
+    over = False
+    _task: asyncio.Task[None] | None = None
+    _ticks = 0  # progress that sayso itself has sent
+    _inputs: dict[str, tuple[Json, asyncio.Future[Any]]] | None = None
+    _parking: tuple[str, asyncio.TimerHandle] | None = None
+    _answer: Json | None = None  # one that came while parked
+
+    def __init__(
+        self,
+        gateway: Gateway,
+        session: Session,
+        id: RequestId,
+        method: str,
+        params: Json,
+        client: Client,
+        outlet: Outlet,
+    ) -> None:
+        self.gateway, self.session, self.id, self.method = gateway, session, id, method
+        self.params, self.client, self.outlet = params, client, outlet
+        self.caller = session.caller(client)
+        session.exchanges[id] = self
+        gateway.in_flight += 1
+
+    @property
+    def progress_token(self) -> Any:
+        token = table(self.params, "_meta").get("progressToken")
+        return token if isinstance(token, str | int | float) else None
+
+    @property
+    def can_ask(self) -> bool:
+        return not self.client.modern or self.method in TAKES_INPUT
+
+    def binding(self) -> str:
+        """Equal for a request and its retries, and for nothing else."""
+        named = [self.params.get(key) for key in ("name", "uri")]
+        return digest_of([self.caller.id, self.method, *named, self.params.get("arguments") or {}])
+
+    def run(self, work: Coroutine[Any, Any, None]) -> None:
+        """Carry on in a task. Whatever it raises is the answer."""
+        self._task = asyncio.create_task(work)
+        self._task.add_done_callback(self._reap)
+        self.gateway.tasks.add(self._task)
+
+    def reply(self, result: Json | Raw) -> None:
+        self._end({"jsonrpc": "2.0", "id": self.id, "result": result})
+
+    def complete(self, result: Json) -> None:
+        """Reply with a result of sayso's own."""
+        self.reply({"resultType": "complete", **result} if self.client.modern else result)
+
+    def fail(self, error: BaseException) -> None:
+        if not isinstance(error, RpcError):
+            if not isinstance(error, SaysoError):
+                log.bug(self.method, error)
+            error = RpcError(
+                INTERNAL_ERROR, f"sayso: {error if isinstance(error, SaysoError) else 'internal error'}"
+            )
+        self._end(jsonrpc.failure(self.id, error))
+
+    def cancel(self, reason: str | None = None) -> None:
+        if not self.over:
+            on_cancel = self.on_cancel
+            self._close()
+            if self._task:
+                self._task.cancel()
+            if on_cancel:
+                on_cancel(reason)
+            if self.on_silence:
+                self.on_silence()
+
+    def send(self, message: Json) -> None:
+        """Something that belongs to this request. Once that is over, a legacy session takes it."""
+        if not (self.over or self._parking):
+            self.outlet(message)
+        elif not self.client.modern:
+            self.session.send(message)
+
+    def notify(self, method: str, params: Json | None) -> None:
+        if method != "notifications/message" or wants_log(self.client, params):
+            self.send(jsonrpc.notification(method, params))
+
+    def keep_alive(self, text: str) -> None:
+        self.holding = True
+        if (token := self.progress_token) is not None:
+            self._ticks += 1
+            self.notify(
+                "notifications/progress", {"progressToken": token, "progress": self._ticks, "message": text}
+            )
+
+    def progress(self, params: Json) -> None:
+        """The server's progress, moved past sayso's own, since progress may only increase."""
+        params = {**params, "progressToken": self.progress_token}
+        for key in ("progress", "total") if self._ticks else ():
+            if type(params.get(key)) in (int, float):
+                params[key] += self._ticks + 1
+        if params["progressToken"] is not None:
+            self.notify("notifications/progress", params)
+
+    async def ask(self, method: str, params: Json | None) -> Any:
+        """Put a server's request to the client, in the way of the client's era. Raises RpcError."""
+        if not self.client.modern:
+            return await self.session.request(method, params, self.send)
+        if self.over:
+            raise RpcError(INTERNAL_ERROR, "the call that this belongs to has ended")
+        inputs = self._inputs = self._inputs or {}
+        key, answer = os.urandom(4).hex(), asyncio.get_running_loop().create_future()
+        inputs[key] = {"method": method, **({} if params is None else {"params": params})}, answer
+        self._park()
+        try:
+            return await answer
+        finally:
+            inputs.pop(key, None)
+
+    def unpark(self, retry: Exchange) -> None:
+        """Take over the client's retry."""
+        assert self._parking
+        state, timer = self._parking
+        timer.cancel()
+        del self.gateway.parked[state]
+        retry._close()
+        self._parking, self._ticks = None, 0
+        self.session, self.id, self.params, self.outlet = retry.session, retry.id, retry.params, retry.outlet
+        self.session.exchanges[self.id] = self
+        for key, response in table(retry.params, "inputResponses").items():
+            if self._inputs and key in self._inputs and not (answer := self._inputs.pop(key)[1]).done():
+                answer.set_result(response)
+        if self._answer:
+            self._end({**self._answer, "id": self.id})
+        else:
+            self._park()
+
+    def _park(self) -> None:
+        if self._parking or not self._inputs:
+            return
+        state = PARKED + os.urandom(24).hex()
+        self._parking = (
+            state,
+            asyncio.get_running_loop().call_later(QUESTION_SECONDS, self.cancel, "timed out"),
+        )
+        self.gateway.parked[state] = self
+        del self.session.exchanges[self.id]
+        requests = {key: request for key, (request, _) in self._inputs.items()}
+        result = {"resultType": "input_required", "inputRequests": requests, "requestState": state}
+        self.outlet(jsonrpc.response(self.id, result))
+
+    def _end(self, answer: Json) -> None:
+        if self._parking:
+            self._answer = answer
+        elif not self.over:
+            self._close()
+            self.outlet(answer)
+
+    def _close(self) -> None:
+        self.over, self.on_cancel = True, None
+        self.gateway.in_flight -= 1
+        if self._parking:
+            self._parking[1].cancel()
+            del self.gateway.parked[self._parking[0]]
+            self._parking = None
+        else:
+            del self.session.exchanges[self.id]
+        if self._inputs:
+            for _, answer in self._inputs.values():
+                if not answer.done():
+                    answer.set_exception(RpcError(INTERNAL_ERROR, "the call that this belongs to has ended"))
+
+    def _reap(self, task: asyncio.Task[None]) -> None:
+        self.gateway.tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self.fail(error)
+
+
+def wants_log(client: Client, params: Json | None) -> bool:
+    """A modern client gets no logs unless it names a level, and a legacy one gets all."""
+    level = (params or {}).get("level")
+    if client.log_level not in LEVELS:
+        return not client.modern
+    return level not in LEVELS or LEVELS.index(level) >= LEVELS.index(client.log_level)
+
+
+def bad_state() -> RpcError:
+    return RpcError(
+        INVALID_PARAMS,
+        "sayso: this requestState is spent, expired or for another call. Call again without it.",
+    )

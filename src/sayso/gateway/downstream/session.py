@@ -1,0 +1,102 @@
+"""One client: a stdio peer, a legacy HTTP session, or a single modern HTTP request."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from sayso.base import jsontext
+from sayso.base.jsontext import Json
+from sayso.base.text import cut
+from sayso.base.wire import jsonrpc
+from sayso.base.wire.jsonrpc import INTERNAL_ERROR, Message, RequestId, RpcError
+from sayso.base.wire.revisions import LEGACY
+from sayso.gate.request import Caller
+from sayso.gateway.upstream.connection import Client
+
+if TYPE_CHECKING:
+    from sayso.gateway.downstream.request import Exchange
+    from sayso.gateway.downstream.subscriptions import Listener
+
+Outlet = Callable[[Json], None]
+_MOST_HELD = 256
+_request_ids = itertools.count(1)
+
+
+class Session:
+    """`outlet` carries what belongs to no request. `place` tells unnamed callers apart."""
+
+    def __init__(
+        self, outlet: Outlet | None, *, id: str | None, place: str, principal: str | None = None
+    ) -> None:
+        self.outlet, self.id, self.principal, self._place = outlet, id, principal, place
+        self.client = Client(LEGACY[0])  # as it said in `initialize`
+        self.initialized = self.spoke_modern = self.closed = False
+        self.exchanges: dict[RequestId, Exchange] = {}
+        self.listener: Listener | None = None
+        self.forms: set[str] = set()  # questions that went to a modern client, whose retry is still to come
+        self.pause: Callable[[bool], None] = _ignore  # stops reading from the client
+        self._asked: dict[RequestId, asyncio.Future[Any]] = {}
+        self._held: list[Json] = []
+        self._listening = False
+        self._caller: tuple[object, Caller] | None = None
+
+    def caller(self, client: Client) -> Caller:
+        name = client.info.get("name")
+        if self._caller is None or self._caller[0] != name:
+            shown = cut(name, 60) if isinstance(name, str) and name else "client"
+            # A named caller is the same in whichever program it runs.
+            id = f"principal\0{self.principal}" if self.principal else f"{self._place}\0{shown}"
+            self._caller = name, Caller(id, shown, self.principal, self.id)
+        return self._caller[1]
+
+    def send(self, message: Json) -> None:
+        """Held back until the client has finished its handshake, and has a stream open."""
+        if self._listening and self.outlet:
+            self.outlet(message)
+        elif len(self._held) < _MOST_HELD:
+            self._held.append(message)
+
+    def start_listening(self) -> None:
+        self._listening = True
+        while self._held and self.outlet:
+            self.outlet(self._held.pop(0))
+
+    async def request(self, method: str, params: Json | None, outlet: Outlet) -> Any:
+        """Ask a legacy client. Cancelling withdraws the request. Raises RpcError."""
+        if self.closed:
+            raise RpcError(INTERNAL_ERROR, "the client has gone")
+        id = next(_request_ids)
+        answer = self._asked[id] = asyncio.get_running_loop().create_future()
+        try:
+            outlet(jsonrpc.request(id, method, params))
+            return await answer
+        finally:
+            if self._asked.pop(id, None) and not self.closed:
+                outlet(
+                    jsonrpc.notification("notifications/cancelled", {"requestId": id, "reason": "withdrawn"})
+                )
+
+    def answered(self, response: Message) -> None:
+        if response.id is None or not (answer := self._asked.pop(response.id, None)) or answer.done():
+            return
+        try:
+            if response.error is not None:
+                raise RpcError.from_peer(response.error)
+            answer.set_result(jsontext.loads(response.result))
+        except (RpcError, ValueError, RecursionError) as error:
+            answer.set_exception(
+                error if isinstance(error, RpcError) else RpcError(INTERNAL_ERROR, "bad answer")
+            )
+
+    def hang_up(self) -> None:
+        """The client will say no more."""
+        self.closed = True
+        for id in list(self._asked):
+            self.answered(Message(id=id, error={"code": INTERNAL_ERROR, "message": "the client has gone"}))
+
+
+def _ignore(_: bool) -> None:
+    pass

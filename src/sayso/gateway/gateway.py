@@ -1,0 +1,263 @@
+"""The gateway's state: its servers, its gate, and the policy that both follow as it changes."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+from msgspec import structs
+
+from sayso.base import log
+from sayso.base.errors import FileError
+from sayso.base.jsontext import Json
+from sayso.base.wire.jsonrpc import Message, RpcError
+from sayso.gate.decide import observe
+from sayso.gate.definitions import Listing
+from sayso.gate.gate import Gatekeeper
+from sayso.gateway import names
+from sayso.gateway.downstream.request import Exchange
+from sayso.gateway.downstream.session import Session
+from sayso.gateway.downstream.subscriptions import Listener
+from sayso.gateway.methods import server_messages
+from sayso.gateway.methods.lists import shown_tools
+from sayso.gateway.tasks import Tasks
+from sayso.gateway.upstream.connection import Connection, Pending
+from sayso.gateway.upstream.pool import Server
+from sayso.gateway.upstream.subscriptions import LISTS
+from sayso.gateway.upstream.supervisor import Upstream
+from sayso.state.catalogs import Catalog
+from sayso.state.config.live import LiveConfig
+from sayso.state.config.servers import ServerConfig
+from sayso.state.config.snapshot import Snapshot
+from sayso.state.db.database import StoreError
+
+_WATCH_SECONDS = 0.5
+
+
+class Gateway:
+    """Guards `single`, or else every configured server. `shared` means that it has many clients."""
+
+    def __init__(
+        self, live: LiveConfig, gate: Gatekeeper, single: ServerConfig | None, *, shared: bool
+    ) -> None:
+        self.live, self.gate, self.shared, self._single = live, gate, shared, single
+        self._snapshot = live.current()
+        self.limits = self._snapshot.limits
+        self.servers: dict[str, Server] = {}
+        self.only: Server | None = None
+        self.owners: dict[str, Server] = {}  # by the name of a tool that was called
+        self.resource_owners: dict[tuple[str | None, str], Server] = {}
+        self.listeners: set[Listener] = set()
+        self.parked: dict[str, Exchange] = {}
+        self.tasks: set[asyncio.Task[None]] = set()
+        self.tasks_seen = Tasks()
+        self.in_flight = 0
+        self.has_named_callers = False
+        self._stood_in: dict[Server, list[Json]] = {}  # what clients were told while a server was not up
+        self._paused = False
+
+    def start(self) -> None:
+        """Starts every server at once. Raises FileError."""
+        for config in self._wanted(self._snapshot, strict=True):
+            self._add(config)
+        self.only = self.servers[self._single.name] if self._single else None
+        self.background(self._watch())
+
+    async def close(self) -> None:
+        for exchange in list(self.parked.values()):
+            exchange.cancel()
+        for task in self.tasks:
+            task.cancel()
+        await asyncio.gather(
+            *self.tasks, *(server.close() for server in self.servers.values()), return_exceptions=True
+        )
+
+    def snapshot(self) -> Snapshot:
+        snapshot = self.live.current()
+        if snapshot is not self._snapshot:
+            self._follow(snapshot)
+        return snapshot
+
+    def end_session(self, session: Session) -> None:
+        session.hang_up()
+        for exchange in list(session.exchanges.values()):
+            exchange.cancel("the client has gone")
+        if session.listener:
+            session.listener.close()
+        for question in session.forms:
+            self.gate.withdraw(question)
+        if session.id:
+            self.gate.end_session(session.id)
+
+    def owners_of(self, shown: str) -> list[Server]:
+        """The servers that a tool or prompt of this name could be from."""
+        self.snapshot()
+        return (
+            [self.only]
+            if self.only
+            else [one for one in self.servers.values() if names.may_own(one.name, shown)]
+        )
+
+    def pause(self, paused: bool) -> None:
+        self._paused = paused
+        for server in self.servers.values():
+            for upstream in server.all():
+                upstream.pause(paused)
+
+    def background(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
+
+    def warm_up(self, server: Server, exchange: Exchange) -> None:
+        """Have the tools ready before they are asked for, and tell of them if they come late."""
+
+        async def fetch() -> None:
+            with suppress(RpcError):
+                upstream, _ = await server.ready(exchange.client, exchange.session.principal)
+                await upstream.tools(exchange.client)
+
+        if not self.only:
+            self.background(fetch())
+
+    async def remembered(self, server: Server) -> Catalog | None:
+        with suppress(StoreError):
+            return await self.gate.store.quickly(self.gate.store.catalogs.get, server.name, server.identity)
+        return None
+
+    async def last_tools(self, server: Server, exchange: Exchange, *, remembered: bool) -> list[Json]:
+        """For a list that cannot wait for this server. No call is judged on them."""
+        upstream = server.upstreams.get(server.key(exchange.client, exchange.session.principal))
+        catalog = await self.remembered(server) if remembered else None
+        tools: list[Json] = (
+            upstream.tools_page["tools"]
+            if upstream and upstream.listing
+            else catalog.tools
+            if catalog
+            else []
+        )
+        self._stood_in[server] = tools
+        self.warm_up(server, exchange)
+        return tools
+
+    def announce(self, kind: str, upstream: Upstream | None = None, params: Json | None = None) -> None:
+        """Tell of a changed list: those whom `upstream` serves, or else everyone."""
+        server = self.servers.get(upstream.config.name) if upstream else None
+        if kind == "resources":
+            self.resource_owners.clear()
+        for listener in list(self.listeners):
+            served = (
+                not (server and upstream)
+                or server.key(listener.client, listener.session.principal) == upstream.key
+            )
+            if served and kind in listener.kinds:
+                listener.deliver(f"notifications/{kind}/list_changed", params)
+
+    # What upstreams tell us.
+
+    def on_message(
+        self, upstream: Upstream, connection: Connection, message: Message, parent: Pending | None
+    ) -> None:
+        assert message.method is not None
+        if message.id is None:
+            server_messages.on_notification(
+                self, upstream, connection, message.method, message.params, parent
+            )
+        else:
+            server_messages.on_request(self, upstream, connection, message, parent)
+
+    def on_tools(self, upstream: Upstream, listing: Listing, unannounced: bool) -> None:
+        store, config, connection = self.gate.store, upstream.config, upstream.connection
+        tools = upstream.tools_page["tools"]
+        catalog = Catalog(
+            server=config.name,
+            identity=upstream.identity,
+            hello=connection.hello if connection else {},
+            tools=tools,
+            trust_annotations=config.trust_annotations,
+            trust=config.trust,
+            overrides=config.annotations,
+        )
+
+        def keep() -> None:
+            with suppress(StoreError):  # the gate tries again, and refuses the call if it cannot
+                observe(store.state, listing)
+                store.catalogs.remember(catalog)
+
+        store.run(keep)
+        server = self.servers.get(config.name)
+        stood_in = self._stood_in.pop(server, None) if server else None
+        if unannounced or stood_in not in (None, tools):
+            self.announce("tools", upstream)
+        for kind in LISTS[1:] if stood_in is not None and connection else ():
+            if connection and connection.offers(kind):
+                self.announce(kind, upstream)
+
+    def on_trouble(self, upstream: Upstream, reason: str) -> None:
+        log.warn(f"server {upstream.config.name}: {reason}")
+
+    # Following the files.
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            self.snapshot()
+
+    def _wanted(self, snapshot: Snapshot, *, strict: bool) -> list[ServerConfig]:
+        if self._single:
+            return [snapshot.with_settings(self._single)]
+        configs = []
+        for name in snapshot.server_names():
+            try:
+                configs.append(snapshot.server(name))
+            except FileError as error:
+                if strict:
+                    raise
+                log.warn(f"{error} The server is left out.")
+        return configs
+
+    def _add(self, config: ServerConfig) -> None:
+        def new_upstream(config: ServerConfig) -> Upstream:
+            upstream = Upstream(config, self.limits, self._snapshot.options, self)
+            upstream.pause(self._paused)
+            return upstream
+
+        most = self.limits.max_caller_processes if self.shared else None
+        self.servers[config.name] = Server(config, new_upstream, self.background, most_processes=most)
+
+    def _follow(self, snapshot: Snapshot) -> None:
+        before, old = self._shown(), self.servers
+        self._snapshot, self.servers = snapshot, {}
+        # Open connections keep the size that they started with.
+        self.limits = structs.replace(snapshot.limits, max_message_bytes=self.limits.max_message_bytes)
+        for config in self._wanted(snapshot, strict=False):
+            if config.name in old and old[config.name].config.connects_like(config):
+                self.servers[config.name] = old[config.name]
+                old[config.name].reconfigure(config)
+            else:
+                self._add(config)
+        gone = set(old.values()) - set(self.servers.values())
+        for server in gone:
+            self.background(server.close())
+        if gone or self.servers.keys() != old.keys():
+            self.owners.clear()
+            for kind in LISTS:
+                self.announce(kind)
+        elif self._shown() != before:
+            self.announce("tools")
+
+    def _shown(self) -> list[list[Json]]:
+        principals = {listener.session.principal for listener in self.listeners}
+        return [
+            list(
+                shown_tools(
+                    self._snapshot, server, upstream.tools_page["tools"], principal, merged=not self.only
+                )
+            )
+            for server in self.servers.values()
+            for upstream in server.all()
+            for principal in principals
+            if upstream.listing
+        ]

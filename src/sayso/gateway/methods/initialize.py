@@ -1,0 +1,101 @@
+"""The answer to a client's opening request: `initialize` or `server/discover`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sayso.base.jsontext import Json
+from sayso.base.wire.jsonrpc import INVALID_PARAMS, RpcError
+from sayso.base.wire.results import UNCACHED
+from sayso.base.wire.revisions import LEGACY, MODERN, SAYSO, SERVER_KEY, table
+from sayso.gateway.downstream.request import Exchange
+from sayso.gateway.downstream.subscriptions import Listener
+from sayso.gateway.methods.lists import from_each
+from sayso.gateway.upstream.connection import Client
+from sayso.gateway.upstream.pool import Server
+
+_PATIENCE_SECONDS = 1.4  # a headless Codex run gives up on a server at 1.5 s
+_TASKS = "io.modelcontextprotocol/tasks"
+# For a server that is not up yet, and has never been seen.
+_ANYTHING: Json = {
+    "capabilities": {
+        "prompts": {"listChanged": True},
+        "resources": {"listChanged": True, "subscribe": True},
+        "completions": {},
+        "logging": {},
+    }
+}
+
+
+def initialize(exchange: Exchange) -> None:
+    params, session = exchange.params, exchange.session
+    if not isinstance(params.get("protocolVersion"), str):
+        raise RpcError(INVALID_PARAMS, "initialize needs a protocolVersion")
+    version = params["protocolVersion"] if params["protocolVersion"] in LEGACY else LEGACY[0]
+    exchange.client = session.client = Client(
+        version, table(params, "capabilities"), table(params, "clientInfo") or SAYSO
+    )
+    session.initialized = True
+    session.listener = session.listener or Listener.for_session(exchange.gateway, session)
+
+    async def answer() -> None:
+        exchange.complete({"protocolVersion": version, "serverInfo": SAYSO, **await _hello(exchange)})
+
+    exchange.run(answer())
+
+
+async def discover(exchange: Exchange) -> None:
+    hello = await _hello(exchange)
+    meta = {**table(hello, "_meta"), SERVER_KEY: hello.pop("serverInfo", SAYSO)}
+    exchange.complete({"supportedVersions": [MODERN], **UNCACHED, **hello, "_meta": meta})
+
+
+async def _hello(exchange: Exchange) -> Json:
+    gateway, client = exchange.gateway, exchange.client
+
+    async def greet(server: Server) -> Json:
+        _, connection = await server.ready(client, exchange.session.principal)
+        if connection.modern == client.modern:
+            return connection.hello
+        return {**connection.hello, "capabilities": _bridged(table(connection.hello, "capabilities"))}
+
+    hellos: dict[str, Json] = {}
+    for server, hello in (await from_each(exchange, greet, _PATIENCE_SECONDS)).items():
+        if isinstance(hello, dict):
+            hellos[server.name] = hello
+        elif gateway.only and hello:
+            raise hello
+        else:
+            remembered = await gateway.remembered(server)
+            hellos[server.name] = remembered.hello if remembered else _ANYTHING
+        gateway.warm_up(server, exchange)
+    capabilities: Json = {}
+    for hello in hellos.values():
+        capabilities = _merged(capabilities, table(hello, "capabilities"))
+    if "tools" in capabilities or not gateway.only:
+        capabilities["tools"] = {
+            **table(capabilities, "tools"),
+            "listChanged": True,
+        }  # the policy can change it
+    if gateway.only:
+        return {**hellos[gateway.only.name], "capabilities": capabilities}
+    notes = [
+        f"# {name} (tools named {name}__*)\n{hello['instructions']}"
+        for name, hello in hellos.items()
+        if hello.get("instructions")
+    ]
+    return {"capabilities": capabilities, **({"instructions": "\n\n".join(notes)} if notes else {})}
+
+
+def _bridged(capabilities: Json) -> Json:
+    """Tasks were redesigned between the eras, so they do not cross."""
+    kept = {key: value for key, value in capabilities.items() if key != "tasks"}
+    if _TASKS in table(kept, "extensions"):
+        kept["extensions"] = {key: value for key, value in kept["extensions"].items() if key != _TASKS}
+    return kept
+
+
+def _merged(one: Any, other: Any) -> Any:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one | {key: _merged(one.get(key), value) for key, value in other.items()}
+    return one or other

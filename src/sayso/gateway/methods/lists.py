@@ -1,0 +1,142 @@
+"""Lists of tools, prompts and resources: merged across servers, and never held up for long by one."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from typing import Any, TypeVar
+
+from sayso.base import log
+from sayso.base.jsontext import Json
+from sayso.base.wire.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND, RpcError
+from sayso.base.wire.results import UNCACHED
+from sayso.base.wire.revisions import table
+from sayso.gate.definitions import hints_of
+from sayso.gateway import names
+from sayso.gateway.downstream.request import Exchange
+from sayso.gateway.upstream.pool import Server
+from sayso.policy.call import ToolCall
+from sayso.policy.hints import with_overrides
+from sayso.state.config.snapshot import Snapshot
+
+T = TypeVar("T")
+PATIENCE_SECONDS = 4.5
+LISTS = {
+    "prompts/list": ("prompts", "prompts"),  # the capability, and the key of the items
+    "resources/list": ("resources", "resources"),
+    "resources/templates/list": ("resources", "resourceTemplates"),
+    "tasks/list": ("tasks", "tasks"),
+}
+
+
+async def from_each(
+    exchange: Exchange, work: Callable[[Server], Coroutine[Any, Any, T]], seconds: float = PATIENCE_SECONDS
+) -> dict[Server, T | RpcError | None]:
+    """Ask all servers at once. None stands for one that is too slow; one that is still starting has had
+    its time already. A gateway for a single server waits as long as the client would have."""
+    gateway = exchange.gateway
+
+    async def one(server: Server) -> T | RpcError | None:
+        try:
+            upstream = server.upstream(exchange.client, exchange.session.principal)
+            since = time.monotonic() if upstream.connection else upstream.started
+            async with asyncio.timeout(
+                None if gateway.only else max(since + seconds - time.monotonic(), 0.01)
+            ):
+                return await work(server)
+        except TimeoutError:
+            return None
+        except RpcError as error:
+            return error
+
+    servers = list(gateway.servers.values())
+    return dict(zip(servers, await asyncio.gather(*map(one, servers)), strict=True))
+
+
+async def list_tools(exchange: Exchange) -> None:
+    gateway, principal = exchange.gateway, exchange.session.principal
+    _refuse_cursor(exchange)
+
+    async def fetch(server: Server) -> Json:
+        upstream, _ = await server.ready(exchange.client, principal)
+        await upstream.tools(exchange.client, anew=True)
+        return upstream.tools_page
+
+    pages = await from_each(exchange, fetch)
+    errors = [page for page in pages.values() if isinstance(page, RpcError)]
+    if errors and len(errors) == len(pages):
+        raise errors[0]
+    result: Json = {}
+    tools: dict[str, Json] = {}
+    for server, page in pages.items():
+        if isinstance(page, dict):
+            listed, result = page["tools"], page if gateway.only else result
+        else:
+            listed = await gateway.last_tools(server, exchange, remembered=page is None)
+        for tool in shown_tools(gateway.snapshot(), server, listed, principal, merged=not gateway.only):
+            if tools.setdefault(tool["name"], tool) is not tool:
+                log.warn(f"server {server.name}: leaving out a second tool named {tool['name']}")
+    shown = [*tools.values()] if exchange.client.modern else [*map(_for_legacy, tools.values())]
+    if exchange.client.modern:
+        result = {**UNCACHED, **result, **({"cacheScope": "private"} if principal else {})}
+    exchange.complete({**result, "tools": shown})
+
+
+def shown_tools(
+    snapshot: Snapshot, server: Server, tools: Iterable[Json], principal: str | None, *, merged: bool
+) -> Iterator[Json]:
+    """With the user's hints, and without those that are denied whatever their arguments."""
+    config = server.config
+    context = snapshot.context(trust_annotations=config.trust_annotations, trust=config.trust)
+    for tool in tools:
+        name, overrides = tool["name"], config.annotations.get(tool["name"])
+        shown = names.exposed(server.name, name) if merged else None
+        if snapshot.engine._hides(
+            ToolCall(server.name, name, {}, hints_of(tool), None, principal, overrides, shown), context
+        ):
+            continue
+        if overrides:
+            tool = {**tool, "annotations": with_overrides(hints_of(tool), overrides)}  # noqa: PLW2901
+        yield {**tool, "name": shown} if shown else tool
+
+
+async def list_merged(exchange: Exchange) -> None:
+    _refuse_cursor(exchange)
+    key, items = LISTS[exchange.method][1], list[Json]()
+    for server, listed in (await collect(exchange, exchange.method)).items():
+        if key == "prompts":
+            items += ({**one, "name": names.exposed(server.name, str(one.get("name")))} for one in listed)
+        else:
+            items += listed
+    exchange.complete({key: items, **(UNCACHED if exchange.client.modern else {})})
+
+
+async def collect(exchange: Exchange, method: str) -> dict[Server, list[Json]]:
+    """Every server's items, as far as they can be had in time."""
+    capability, key = LISTS[method]
+
+    async def fetch(server: Server) -> list[Json]:
+        _, connection = await server.ready(exchange.client, exchange.session.principal)
+        if not connection.offers(capability) or (capability == "tasks" and connection.modern):
+            return []
+        items: list[Json] = (await connection.all_pages(method, key, exchange.client))[key]
+        return items
+
+    found = await from_each(exchange, fetch)
+    for server, listed in found.items():
+        if isinstance(listed, RpcError) and listed.code != METHOD_NOT_FOUND:
+            log.warn(f"{method} leaves out {server.name}: {listed}")
+    return {server: listed for server, listed in found.items() if isinstance(listed, list)}
+
+
+def _refuse_cursor(exchange: Exchange) -> None:
+    if exchange.params.get("cursor"):
+        raise RpcError(INVALID_PARAMS, "unknown cursor; this list comes in one page")
+
+
+def _for_legacy(tool: Json) -> Json:
+    """A legacy client rejects the whole list for one output schema that is not of an object."""
+    if "outputSchema" in tool and table(tool, "outputSchema").get("type") != "object":
+        return {key: value for key, value in tool.items() if key != "outputSchema"}
+    return tool

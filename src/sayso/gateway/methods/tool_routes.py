@@ -1,0 +1,95 @@
+"""From the name that a client calls to the server, the live definition and the terms of the call."""
+
+from __future__ import annotations
+
+import time
+from functools import cached_property
+
+from sayso.base.jsontext import Json, dumps
+from sayso.base.text import cut
+from sayso.base.wire.jsonrpc import INVALID_PARAMS, RpcError
+from sayso.gate.definitions import Listing
+from sayso.gate.request import Terms
+from sayso.gateway import names
+from sayso.gateway.downstream.request import Exchange
+from sayso.gateway.upstream.connection import Connection
+from sayso.gateway.upstream.pool import Server
+from sayso.gateway.upstream.supervisor import Upstream
+from sayso.state.config.parent_gateway import is_assistant
+from sayso.state.config.snapshot import Snapshot
+
+
+class Route:
+    def __init__(self, snapshot: Snapshot, upstream: Upstream, connection: Connection, terms: Terms) -> None:
+        self.snapshot, self.upstream, self.connection, self.terms = snapshot, upstream, connection, terms
+        self.definition: Json = terms.listing.tools[terms.tool]
+        self.to_assistant = is_assistant(upstream.config)
+
+    @cached_property
+    def mirrored(self) -> bool:
+        """Whether some arguments also travel as HTTP headers."""
+        return b"x-mcp-header" in dumps(self.definition)
+
+
+def live_route(exchange: Exchange, shown: str) -> Route | None:
+    """The route that the last such call took, if nothing has changed since."""
+    gateway = exchange.gateway
+    snapshot, server = gateway.snapshot(), gateway.only or gateway.owners.get(shown)
+    upstream = server.running(exchange.client, exchange.session.principal) if server else None
+    if upstream is None or time.monotonic() >= upstream.fresh_until:
+        return None
+    route: Route | None = upstream.routes.get(shown)
+    return route if route and route.snapshot is snapshot and route.connection is upstream.connection else None
+
+
+async def find_route(exchange: Exchange, shown: str, *, anew: bool = False) -> Route:
+    """Raises RpcError. A tool that its server does not list cannot be judged, so it is never called."""
+    gateway = exchange.gateway
+    if not anew and (route := live_route(exchange, shown)):
+        return route
+    servers, trouble = gateway.owners_of(shown), None
+    # Shortened names can share their start, and a server that is up must not wait for one that is not.
+    for server in sorted(
+        servers, key=lambda one: not one.running(exchange.client, exchange.session.principal)
+    ):
+        try:
+            route = await _route_at(exchange, server, shown, anew)
+            # It may be new, on a server that does not announce its changes.
+            route = route or (None if anew else await _route_at(exchange, server, shown, True))
+        except RpcError as error:
+            route, trouble = None, error
+        if route:
+            return route
+    trouble = trouble or RpcError(INVALID_PARAMS, f"Unknown tool: {cut(shown, 200)}")
+    if not anew:
+        await _log_unroutable(exchange, servers[0].name if servers else None, shown, trouble.message)
+    raise trouble
+
+
+async def _route_at(exchange: Exchange, server: Server, shown: str, anew: bool) -> Route | None:
+    gateway = exchange.gateway
+    upstream, _ = await server.ready(exchange.client, exchange.session.principal)
+    await upstream.tools(exchange.client, anew=anew)
+    snapshot = gateway.snapshot()  # first, since a reload can replace the listing
+    listing, connection = upstream.listing, upstream.connection
+    if listing is None or connection is None:
+        return None
+    if gateway.only:
+        tool = shown if shown in listing.tools else None
+    else:
+        tool = next((one for one in listing.tools if names.exposed(server.name, one) == shown), None)
+    if tool is None:
+        return None
+    context = snapshot.context(trust_annotations=server.config.trust_annotations, trust=server.config.trust)
+    route = Route(snapshot, upstream, connection, Terms(snapshot.engine, context, listing, tool, shown))
+    upstream.routes[shown], gateway.owners[shown] = route, server
+    return route
+
+
+async def _log_unroutable(exchange: Exchange, server: str | None, shown: str, why: str) -> None:
+    gateway, tool = exchange.gateway, cut(shown, 200)
+    if not gateway.only:
+        tool = tool.removeprefix(f"{server}__")
+    snapshot = gateway.snapshot()
+    terms = Terms(snapshot.engine, snapshot.context(), Listing(server, "", {tool: {}}, {}), tool)
+    await gateway.gate.refuse(terms.case(exchange.params.get("arguments") or {}, exchange.caller), why)

@@ -1,0 +1,1 @@
+"""Metrics, traces and the webhook, for an operator."""

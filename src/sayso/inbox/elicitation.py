@@ -1,0 +1,49 @@
+"""Asking through the client's own form."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sayso.base.jsontext import Json
+from sayso.base.text import cut, visible
+from sayso.base.wire.revisions import table
+from sayso.gate.summary import LABELS, summarize
+from sayso.state.questions import Subject
+
+METHOD = "elicitation/create"
+KEY = "sayso"  # of our entry in a modern `inputRequests`
+_HUMAN_SECONDS = 1.0  # clients with nobody at the keyboard dismiss a form sooner than this
+
+
+def has_forms(capabilities: Json) -> bool:
+    modes = capabilities.get("elicitation")
+    return isinstance(modes, dict) and ("form" in modes or "url" not in modes)
+
+
+def form_for(subject: Subject) -> Json:
+    """`deny` comes first, because some clients preselect the first value."""
+    decision = {
+        "type": "string",
+        "title": "Allow this call?",
+        "enum": list(subject.offers),
+        "enumNames": [LABELS[answer] for answer in subject.offers],
+    }
+    if subject.change:
+        decision["description"] = " ".join(["Changed:", *(cut(line, 160) for line in subject.change[:6])])
+    schema = {"type": "object", "properties": {"decision": decision}, "required": ["decision"]}
+    return {"mode": "form", "message": summarize(subject), "requestedSchema": schema}
+
+
+def answer_in(result: Any, seconds: float) -> str | None:
+    """What a person answered, or None if nobody did."""
+    action = result.get("action") if isinstance(result, dict) else None
+    if action == "accept":
+        decision = table(result, "content").get("decision")
+        return decision if isinstance(decision, str) else None
+    return "deny" if action in ("decline", "cancel") and seconds >= _HUMAN_SECONDS else None
+
+
+def marked(server: str, params: Json) -> Json:
+    """A server's own question, named so that it cannot pass for sayso's."""
+    text = "\n".join(map(visible, str(params.get("message", "")).splitlines()))
+    return {**params, "message": f"[server {visible(server)}] {text}"}

@@ -1,0 +1,80 @@
+"""Questions, grants and records as JSON, for the command line and the web inbox."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from sayso.base.jsontext import Json, loads
+from sayso.gate.summary import effect_text, summarize
+from sayso.state.audit.chain import Entry
+from sayso.state.grants import Grant
+from sayso.state.questions import Question
+
+
+def timestamp(when: float) -> str:
+    return datetime.fromtimestamp(when, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def question_view(question: Question) -> Json:
+    subject = question.subject
+    return {
+        "id": question.id,
+        "server": subject.server,
+        "tool": subject.tool,
+        "args": subject.args,
+        "summary": summarize(subject),
+        "effect": subject.effect,
+        "open_world": subject.open_world,
+        "believed": subject.believed,
+        "effect_text": effect_text(subject),
+        "rule": subject.rule,
+        "reason": subject.reason,
+        "change": subject.change,
+        "answers": subject.offers,
+        "caller": subject.caller,
+        "principal": subject.principal,
+        "subagent": subject.subagent,
+        "workspace": subject.workspace,
+        "created": timestamp(question.created),
+        "expires": timestamp(question.expires),
+    }
+
+
+def grant_view(grant: Grant) -> Json:
+    return {
+        "id": grant.id,
+        "server": grant.server or None,
+        "tool": grant.tool or None,
+        "scope": grant.scope,
+        "principal": grant.principal,
+        "everyone": bool(grant.everyone),
+        "subagent": grant.subagent,
+        "approver": grant.approver,
+        "created": timestamp(grant.created),
+        "expires": grant.expires and timestamp(grant.expires),
+        "uses_left": grant.uses_left,
+    }
+
+
+def entry_view(entry: Entry) -> Json:
+    return {
+        "id": entry.id,
+        "time": timestamp(entry.time),
+        "kind": entry.kind,
+        "server": entry.server,
+        "tool": entry.tool,
+        "args": entry.args and loads(entry.args),
+        "redacted": bool(entry.redacted),
+        "outcome": entry.outcome,
+        "decision": entry.decision,
+        "rule": entry.rule,
+        "reason": entry.reason,
+        "answer": entry.answer,
+        "approver": entry.approver,
+        "channel": entry.channel,
+        "caller": entry.caller,
+        "principal": entry.principal,
+        "subagent": entry.subagent,
+        "status": entry.status,
+        "duration_ms": None if entry.micros is None else entry.micros / 1000,
+    }

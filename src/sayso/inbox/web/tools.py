@@ -1,0 +1,74 @@
+"""Every known tool, and what a call of it would meet."""
+
+from __future__ import annotations
+
+from sayso.base.jsontext import Json
+from sayso.base.text import visible
+from sayso.gate.bus import MessageBus
+from sayso.gate.definitions import Listing
+from sayso.gate.gate import Gatekeeper
+from sayso.gate.request import Caller, Terms
+from sayso.inbox.readable import effect_words, tone
+from sayso.inbox.web.views import spelt_out
+from sayso.policy.match import NO
+from sayso.state.catalogs import Catalog
+from sayso.state.config.snapshot import Snapshot
+from sayso.state.store import Store
+
+_FATES = {"allow": "run", "ask_user": "ask", "deny": "are denied"}
+
+
+def tools_table(store: Store, snapshot: Snapshot, principal: str | None) -> Json:
+    """Blocks. Nothing is run, recorded or spent."""
+    gate, caller = Gatekeeper(store, MessageBus()), Caller("inbox", "inbox", principal)
+    catalogs = {catalog.server: catalog for catalog in store.catalogs.latest()}
+    servers = [
+        _server(gate, snapshot, catalogs[name], caller) if name in catalogs else {"name": visible(name)}
+        for name in sorted({*catalogs, *snapshot.server_names()})
+    ]
+    basis = {"mode": snapshot.mode, "folder": snapshot.folder, "workspace": str(snapshot.options.folder)}
+    return spelt_out(basis) | {"servers": servers}
+
+
+def _server(gate: Gatekeeper, snapshot: Snapshot, catalog: Catalog, caller: Caller) -> Json:
+    tools = {tool["name"]: tool for tool in catalog.tools}
+    listing = Listing(catalog.server, catalog.identity, tools, catalog.overrides)
+    context = snapshot.context(trust_annotations=catalog.trust_annotations, trust=catalog.trust)
+    return {
+        "name": visible(catalog.server),
+        "believed": catalog.trust_annotations,
+        "trust": catalog.trust,
+        "tools": [_tool(gate, Terms(snapshot.engine, context, listing, name), caller) for name in tools],
+    }
+
+
+def _tool(gate: Gatekeeper, terms: Terms, caller: Caller) -> Json:
+    case = terms.case({}, caller)
+    ruling, claimed = gate.preview(case), terms.listing.claimed(terms.tool)
+    ladder = terms.engine._ladder(case.call, terms.context)
+    belief = ladder.belief(case.call)
+    believed = belief == claimed and bool(
+        terms.overrides or (terms.hints and terms.context.trust_annotations)
+    )
+    # Rules on arguments that would be tried before the one that decides a call without any.
+    conditional = []
+    for rung in ladder.rungs:
+        if rung.tests and rung.match_hints(case.call, belief) != NO:
+            conditional.append(rung.rule.source)
+        elif rung.rule is ruling.verdict.rule:
+            break
+    why = f"Grant {ruling.grant.id} allows it." if ruling.grant else ruling.reason or ruling.verdict.message
+    if conditional:
+        more = f" and {len(conditional) - 3} more" if len(conditional) > 3 else ""
+        rules = ", ".join(conditional[:3]) + more
+        why = f"Its arguments are judged by {rules}. Other calls {_FATES[ruling.decision]}."
+    row = {
+        "name": terms.tool,
+        "effect": effect_words(*claimed),
+        "tone": tone(claimed.effect, believed),
+        "believed": believed,
+        "decision": ruling.decision,
+        "conditional": bool(conditional),
+        "why": why,
+    }
+    return spelt_out(row)

@@ -1,1 +1,0 @@
-"""What the audit log says about rules: replay and suggestions."""

@@ -1,1 +1,0 @@
-"""The gate, for hosts that embed it."""

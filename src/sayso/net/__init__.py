@@ -1,0 +1,1 @@
+"""Processes, pipes and HTTP."""

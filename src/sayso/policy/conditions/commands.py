@@ -1,0 +1,128 @@
+"""`commandPrefix` and `commandRegex`. The text as written can allow; what it may come to can only stop."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+from sayso.policy.match import DOUBT, NO, YES, texts
+from sayso.policy.match_input import Subject
+from sayso.policy.shell.words import Part, Word, operands
+
+_SHORT_OPTIONS = re.compile(r"-[A-Za-z]+")
+
+
+def _without_part(subject: Subject) -> int:
+    return DOUBT if "command" in subject.args or _has_twin(subject) else NO
+
+
+def _has_twin(subject: Subject) -> bool:
+    """Some servers read keys without regard to case, and would run that one."""
+    return any(key != "command" and str(key).casefold() == "command" for key in subject.args)
+
+
+class CommandPrefix:
+    def __init__(self, value: Any, broad: bool) -> None:
+        self._prefixes = [prefix.strip() for prefix in texts(value, "commandPrefix", may_be_empty=True)]
+        self._words = [_split(prefix) for prefix in self._prefixes] if broad else []
+
+    def match(self, subject: Subject) -> int:
+        part = subject.part
+        if not self._prefixes:
+            return NO
+        if part is None or _has_twin(subject):
+            return _without_part(subject)
+        text = part.text
+        for prefix in self._prefixes:
+            if text.startswith(prefix) and text[len(prefix) : len(prefix) + 1] in " \t\n":
+                return YES
+        if self._words and not part.understood:
+            return DOUBT
+        for wanted in self._words:
+            if any(_may_run(part.words[start:], wanted) for start in part.starts):
+                return DOUBT
+        return NO
+
+
+def _split(prefix: str) -> list[str]:
+    return [re.sub(r"""["']""", "", word) for word in re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", prefix)]
+
+
+def _may_run(words: Sequence[Word], wanted: list[str]) -> bool:
+    """Whether these words can amount to the prefix, with options added or moved."""
+    program, name = words[0].program(), Word(wanted[0]).program().text
+    if words[0].text == "*" and words[0].wild:
+        return True
+    if not (program.may_be(name) or program.text.startswith(f"{name}.")):
+        return False
+    places = {1}
+    for number, text in enumerate(wanted[1:], 2):
+        if text.startswith("-"):
+            if not _has_option(words[1:], text):
+                return False
+            continue
+        fitting = {
+            at
+            for place in places
+            for at in {place, *operands(words, place)}
+            if at < len(words) and _fits(words[at], text, last=number == len(wanted))
+        }
+        if any(words[at].wild for at in fitting):
+            return True
+        if not fitting:
+            return False
+        places = {at + 1 for at in sorted(fitting)[:8]}
+    return True
+
+
+def _fits(word: Word, text: str, *, last: bool) -> bool:
+    if word.may_be(text):
+        return True
+    # `cat /etc` covers /etc/passwd, and `dd if=` any input; `git log` does not cover `git login`.
+    return (
+        last and word.text.startswith(text) and not (text[-1:].isalnum() and word.text[len(text)] not in "/=")
+    )
+
+
+def _has_option(words: Sequence[Word], option: str) -> bool:
+    if any(word.text.startswith(option) or word.may_be(option) for word in words):
+        return True
+    letters = "".join(word.text for word in words if _SHORT_OPTIONS.fullmatch(word.text))
+    return bool(_SHORT_OPTIONS.fullmatch(option)) and len(option) <= 4 and set(option) <= set(letters)
+
+
+class CommandRegex:
+    """Gemini CLI matches the command as JSON, so its users end a pattern with `"`. Others write `$`."""
+
+    def __init__(self, value: Any, broad: bool) -> None:
+        from sayso.policy.conditions.argstring import quote
+        from sayso.policy.conditions.patterns import Pattern
+
+        self._pattern, self._quote, self._broad = Pattern(value, "commandRegex"), quote, broad
+
+    def match(self, subject: Subject) -> int:
+        part = subject.part
+        if part is None or _has_twin(subject):
+            return _without_part(subject)
+        written = part.text if self._pattern.anchored else self._quote(part.text)[1:]
+        result = self._pattern.search(written, subject, at_start=True)
+        if result != NO or not self._broad:
+            return result
+        return DOUBT if not part.understood or self._may_match(part, written, subject) else NO
+
+    def _may_match(self, part: Part, written: str, subject: Subject) -> bool:
+        readings = {(part.text, False)}
+        for start in part.starts:
+            first, *rest = part.words[start:]
+            for words in ([first, *rest], [first.program(), *rest]):
+                known = [word.text for word in takewhile(lambda word: not word.wild, words)]
+                # What follows a wild word is unknown, so it is enough that the start fits.
+                partial = len(known) < len(words)
+                readings.add((" ".join(known + [""] * partial), partial))
+        forms = readings | {(self._quote(text)[1 : -1 if cut else None], cut) for text, cut in readings}
+        return any(
+            self._pattern.search(text, subject, at_start=True, partial=partial)
+            for text, partial in forms - {(written, False)}
+        )

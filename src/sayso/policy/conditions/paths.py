@@ -1,0 +1,103 @@
+"""`under`: whether a path leads into a folder. Links are looked up afresh, because an agent can make them."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+from typing import Any
+
+from sayso.policy.match import DOUBT, NO, YES, Invalid
+from sayso.policy.match_input import Subject
+
+LONGEST = 4096
+_WORKSPACE = "${workspace}"
+_POSIX = os.sep == "/"
+_FOLDS_CASE = sys.platform in ("darwin", "win32")
+# These lead somewhere else in the server's process than in ours.
+_PER_PROCESS = ("/proc/", "/dev/fd/")
+
+
+def inside(path: str, folder: str) -> bool:
+    """Both are absolute and normalised."""
+    return path.startswith(folder) and (
+        len(path) == len(folder) or path[len(folder)] == os.sep or folder[-1] == os.sep
+    )
+
+
+def tidy(path: str) -> str:
+    path = os.path.normpath(path)
+    return path[1:] if _POSIX and path.startswith("//") else path
+
+
+def resolve(path: str) -> str:
+    """`realpath` for a tidy path, and quicker when it holds no link."""
+    return os.path.realpath(path) if has_link(path, 0) else path
+
+
+def has_link(path: str, start: int) -> bool:
+    """Whether any component after `start` may be a link."""
+    if not _POSIX:
+        return True  # junctions, short names and substituted drives are left to realpath
+    while start != -1:
+        start = path.find("/", start + 1)
+        try:
+            if stat.S_ISLNK(os.lstat(path if start == -1 else path[:start]).st_mode):
+                return True
+        except (FileNotFoundError, NotADirectoryError):
+            break
+    return False
+
+
+class Under:
+    def __init__(self, folders: tuple[str, ...]) -> None:
+        for folder in folders:
+            rest = folder.removeprefix(_WORKSPACE)
+            if "${" in rest or (folder.startswith("$") and rest == folder):
+                raise Invalid("under knows only ~ and ${workspace}, at the start of the path.")
+            if "*" in folder or "\0" in folder:
+                raise Invalid("under takes a folder, not a glob, and covers all below it. Drop the *.")
+            if rest == folder and not os.path.isabs(os.path.expanduser(folder)):
+                raise Invalid(f'under needs an absolute path. Did you mean "{_WORKSPACE}/{folder}"?')
+        self._folders = folders
+        self._last: tuple[str | None, list[str]] = (None, [])
+
+    def check(self, value: Any, subject: Subject) -> int:
+        if not isinstance(value, str) or len(value) > LONGEST or "\0" in value:
+            return DOUBT
+        try:
+            path = os.path.expanduser(value) if value.startswith("~") else value
+            if not (path.startswith("/") if _POSIX else os.path.isabs(path) and os.path.splitdrive(path)[0]):
+                return DOUBT
+            return self._check(path, self._roots(subject.workspace))
+        except (OSError, ValueError, RecursionError):
+            return DOUBT
+
+    def _roots(self, workspace: str | None) -> list[str]:
+        workspace = workspace or os.getcwd()
+        known, roots = self._last
+        if known != workspace:
+            base = os.path.abspath(workspace)
+            roots = [tidy(os.path.expanduser(each).replace(_WORKSPACE, base, 1)) for each in self._folders]
+            self._last = (workspace, roots)
+        return roots
+
+    @staticmethod
+    def _check(path: str, roots: list[str]) -> int:
+        plain = tidy(path)
+        climbs = ".." in path
+        if not climbs:
+            # Wherever the folder itself leads, a path that goes on from it without a link is inside.
+            for root in roots:
+                if inside(plain, root) and (plain == root or not has_link(plain, len(root))):
+                    return YES
+        # Some servers drop `..` before they follow links, and the system does so after.
+        ends = {resolve(plain), os.path.realpath(path)} if climbs else {resolve(plain)}
+        if plain.startswith(_PER_PROCESS) and ends != {plain}:
+            return DOUBT
+        real = [resolve(root) for root in roots]
+        if all(any(inside(end, root) for root in real) for end in ends):
+            return YES
+        fold = str.casefold if _FOLDS_CASE else str
+        near = any(inside(fold(end), fold(root)) for end in (plain, *ends) for root in (*roots, *real))
+        return DOUBT if near else NO

@@ -1,0 +1,33 @@
+"""What a rule's tests look at during one decision."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sayso.policy.shell.words import Part
+
+_PATTERN_SECONDS = 1.0
+
+
+class Subject:
+    """A call's arguments, with work that its rules share."""
+
+    part: Part | None = None  # the piece of a shell command that is being judged
+    pattern_args: Mapping[str, Any] | None = None  # what argsPattern sees, where that is not `args`
+    strings: tuple[str, str] | None = None  # the argument string, without and with NULs
+    units: dict[str, str] | None = None  # texts as UTF-16 units
+    _deadline = 0.0
+
+    def __init__(self, args: Mapping[str, Any], workspace: str | None) -> None:
+        self.args = args
+        self.workspace = workspace
+
+    def time_left(self) -> float:
+        """All of a decision's patterns share one allowance, however many rules and list items there are."""
+        now = monotonic()
+        if not self._deadline:
+            self._deadline = now + _PATTERN_SECONDS
+        return self._deadline - now

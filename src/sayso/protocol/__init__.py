@@ -1,1 +1,0 @@
-"""MCP on the wire, with no I/O."""

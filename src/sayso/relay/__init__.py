@@ -1,1 +1,0 @@
-"""The gateway: routing, catalogs and the bridge between protocol eras."""

@@ -1,0 +1,1 @@
+"""Everything that sayso reads from disk or keeps there."""

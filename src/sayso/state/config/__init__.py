@@ -1,0 +1,1 @@
+"""The home, the tiers of files, folder trust and reloading."""

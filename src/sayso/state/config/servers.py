@@ -1,0 +1,67 @@
+"""A server, as the user configured it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, structs
+
+from sayso.base.jsontext import dumps
+
+_DATA = (".db", ".sqlite", ".sqlite3", ".duckdb", ".json", ".jsonl", ".csv", ".log", ".txt", ".md")
+_PATH_FLAGS = ("-path", "-file", "-dir", "-directory", "-folder")
+_PROJECT_RUNNERS = ("npm", "pnpm", "yarn", "bun", "cargo", "dotnet", "poetry", "pdm")
+
+
+class ServerConfig(Struct, frozen=True, kw_only=True):
+    """Either `command` or `url` is set. Variables are already expanded."""
+
+    name: str
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    inherit_env: bool = False
+    cwd: str | None = None
+    url: str | None = None
+    headers: dict[str, str] = {}
+    sse: bool = False  # known to speak the old HTTP+SSE transport
+    trust_annotations: bool = False
+    trust: bool = False
+    annotations: dict[str, dict[str, Any]] = {}  # the user's overrides, by tool
+
+    def identity(self, folder: Path) -> str:
+        """A digest of the URL, or of the command with its relative paths resolved from `folder`."""
+        if self.url:
+            parts = [self.url]
+        else:
+            assert self.command
+            base = folder / (self.cwd or "")
+            # A bare program name stays bare, since PATH differs from one client to the next.
+            program = _resolved(self.command, base) if os.path.dirname(self.command) else self.command
+            parts = [program, *(_resolved(arg, base, before) for before, arg in pairwise(("", *self.args)))]
+            runs_project = Path(program).stem in _PROJECT_RUNNERS and {"run", "start"} & set(self.args[:2])
+            if self.cwd or (runs_project and not any(map(os.path.isabs, self.args))):
+                parts.append(os.path.realpath(base))
+        return hashlib.sha256(dumps(parts)).hexdigest()[:32]
+
+    def connects_like(self, other: ServerConfig) -> bool:
+        """Whether a running connection to `other` would also do for this."""
+        policy = {"trust": self.trust, "trust_annotations": self.trust_annotations}
+        return self == structs.replace(other, annotations=self.annotations, **policy)
+
+
+def _resolved(arg: str, base: Path, before: str = "") -> str:
+    flag, equals, value = arg.partition("=") if arg.startswith("-") else ("", "", arg)
+    if not value or os.path.isabs(value) or "://" in value:
+        return arg
+    module = value.replace(".", os.sep)  # python -m finds modules in the working folder
+    # A server may create its data file, which must not make it another server.
+    named = value.startswith(".") or value.endswith(_DATA) or (flag or before).endswith(_PATH_FLAGS)
+    if named or any(os.path.exists(base / name) for name in (value, module, f"{module}.py")):
+        return flag + equals + os.path.realpath(base / value)
+    words = arg.split()  # as in sh -c
+    return " ".join(_resolved(word, base) for word in words) if len(words) > 1 else arg

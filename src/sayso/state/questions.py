@@ -1,0 +1,163 @@
+"""Questions. A row goes open → answered → gone, and each step is a compare-and-set."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from sayso.base.jsontext import dumps, loads
+from sayso.state.db.database import Database, Reader, Row, Transaction
+from sayso.state.liveness import Presence
+
+
+class Subject(Struct, kw_only=True):
+    """What a question is about. It never changes once asked."""
+
+    server: str | None
+    tool: str
+    args: dict[str, Any]
+    title: str | None = None
+    effect: str  # as claimed, with the user's overrides
+    open_world: bool
+    believed: bool
+    read_only: bool
+    rule: str | None
+    reason: str
+    change: list[str] | None = None  # a diff of the definition, when that is why this is asked
+    offers: list[str]
+    lift: int  # how wide a grant may answer this
+    caller: str
+    principal: str | None = None
+    subagent: str | None = None
+    session: str | None = None
+    workspace: str | None = None
+    identity: str
+    digest: str  # of the tool's definition
+    catalog: str  # of the server's {tool: [digest, read-only]}
+
+
+class Status(Struct):
+    id: str
+    key: str  # of the call that an answer is good for
+    state: str  # open, answered, or released (by a grant, while no call waited on it)
+    answer: str | None
+    approver: str | None
+    channel: str | None
+    grant_id: str | None
+
+
+class Question(Status):
+    created: float
+    expires: float
+    held_until: float  # a call is waiting on it until then
+    form: int  # whether the client was sent a form that is still open
+    subject: Subject
+    new: bool = False  # `ask` has just opened it
+
+    @property
+    def attended(self) -> bool:
+        return bool(self.form) or self.held_until > time.time()
+
+
+_STATUS = "id, key, state, answer, approver, channel, grant_id"
+_ALL = f"{_STATUS}, created, expires, held_until, form, body"
+
+
+def _question(row: Row) -> Question:
+    return Question(*row[:-1], Subject(**loads(row[-1])))  # type: ignore[call-arg]
+
+
+def select(db: Reader, where: str, *params: Any) -> list[Question]:
+    sql = f"SELECT {_ALL} FROM questions WHERE expires > ? AND {where} ORDER BY created"
+    return [_question(row) for row in db.query(sql, time.time(), *params)]
+
+
+def settle(db: Transaction, id: str, state: str, *details: str | None) -> bool:
+    """`details` are the answer, approver, channel and grant."""
+    sql = (
+        "UPDATE questions SET state = ?, answer = ?, approver = ?, channel = ?, grant_id = ? "
+        "WHERE id = ? AND state = 'open'"
+    )
+    return bool(db.execute(sql, state, *details, id))
+
+
+def expire(db: Transaction, id: str, latest: float) -> None:
+    db.execute("UPDATE questions SET expires = ? WHERE id = ? AND expires > ?", latest, id, latest)
+
+
+class TooManyQuestions(Exception):
+    pass
+
+
+class Questions:
+    def __init__(self, database: Database, presence: Presence) -> None:
+        self._database, self._presence = database, presence
+
+    def open(self) -> list[Question]:
+        return select(self._database, "state = 'open'")
+
+    def open_ids(self) -> set[str]:
+        sql = "SELECT id FROM questions WHERE state = 'open' AND expires > ?"
+        return {id for (id,) in self._database.query(sql, time.time())}
+
+    def get(self, id: str) -> Question | None:
+        return next(iter(select(self._database, "id = ?", id)), None)
+
+    def ask(
+        self, id: str, key: str, subject: Subject, *, life: float, hold: float, form: bool, limit: int
+    ) -> Question:
+        """Join an identical question that is answered, or that no call waits on, or else open one."""
+        self._presence.announce()
+        with self._database.transaction() as db:
+            now, holder = time.time(), self._presence.name
+            db.execute("DELETE FROM questions WHERE expires <= ?", now)
+            self._end_dead_holds(db, key, now)
+            # An answer is for whichever identical call takes it first: the one that waited may be dead.
+            joinable = "key = ? AND (state = 'answered' OR state = 'open' AND form = 0 AND held_until <= ?)"
+            if found := select(db, joinable, key, now):
+                question = min(found, key=lambda one: one.state != "answered")
+                question.held_until, question.form = now + hold, form
+                question.expires = max(question.expires, question.held_until)
+                sql = "UPDATE questions SET held_until = ?, form = ?, expires = ?, holder = ? WHERE id = ?"
+                db.execute(sql, question.held_until, int(form), question.expires, holder, question.id)
+                return question
+            if db.query("SELECT count(*) FROM questions WHERE state = 'open'")[0][0] >= limit:
+                raise TooManyQuestions
+            times = now, now + max(life, hold), now + hold
+            db.execute(
+                "INSERT INTO questions (id, key, state, created, expires, held_until, form, holder, server, "
+                "body) VALUES (?, ?, 'open', ?, ?, ?, ?, ?, ?, ?)",
+                id,
+                key,
+                *times,
+                int(form),
+                holder,
+                subject.server or "",
+                dumps(msgspec.structs.asdict(subject)).decode(),
+            )
+            return Question(id, key, "open", None, None, None, None, *times, form, subject, new=True)
+
+    def hold(self, id: str, until: float) -> bool:
+        """Say how long a call waits on an open question, now that it has no form."""
+        self._presence.announce()
+        with self._database.transaction() as db:
+            sql = "UPDATE questions SET held_until = ?, form = 0, holder = ? WHERE id = ? AND state = 'open'"
+            return bool(db.execute(sql, until, self._presence.name, id))
+
+    def take(self, id: str) -> Status | None:
+        """Remove a question and tell how it stood. Of all who try, one gets it."""
+        with self._database.transaction() as db:
+            rows = db.query(f"SELECT {_STATUS} FROM questions WHERE id = ? AND expires > ?", id, time.time())
+            removed = db.execute("DELETE FROM questions WHERE id = ?", id)
+            return Status(*rows[0]) if rows and removed else None
+
+    def _end_dead_holds(self, db: Transaction, key: str, now: float) -> None:
+        """A killed process waits for nothing, so a retry may have its questions and their answers."""
+        sql = "SELECT DISTINCT holder FROM questions WHERE key = ? AND held_until > ? AND holder != ?"
+        for (holder,) in db.query(sql, key, now, self._presence.name):
+            if self._presence.has_ended(holder):
+                sql = "UPDATE questions SET held_until = 0, form = 0 WHERE holder = ? AND held_until > ?"
+                db.execute(sql, holder, now)

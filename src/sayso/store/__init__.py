@@ -1,1 +1,0 @@
-"""Questions, grants, trust and the audit log."""

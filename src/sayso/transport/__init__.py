@@ -1,1 +1,0 @@
-"""Bytes to and from servers and clients."""
