@@ -264,7 +264,7 @@ def test_the_shortlist_of_a_large_memory_holds_the_nearest(user):
             db.executemany("INSERT INTO chunks (document, position, text) VALUES (1, 0, '')", [()] * 20_999)
             for row, point in enumerate(points, 1):
                 vectors.save(db, row, "m", point)
-        index = vectors.Index(memory, embedder)
+        index = vectors.VectorIndex(memory, embedder)
         asked = range(0, 21_000, 700)
         assert [index.nearest(str(number), 1) for number in asked] == [[number + 1] for number in asked]
 

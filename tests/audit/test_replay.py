@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from support.gateway import READ, rule
 
 from sayso import Context, PolicyEngine, PolicyRule, ToolCall
-from sayso.authoring.replay.logged import Logged
+from sayso.authoring.replay.logged import LoggedCall
 from sayso.authoring.replay.possibilities import decisions, engine_of
 from sayso.authoring.replay.redacted import marked
 from sayso.base.jsontext import loads
@@ -169,7 +169,7 @@ RULES = st.builds(
 def test_the_true_decisions_are_always_among_those_thought_possible(args, base, drafted):
     text, lost = redact(args)
     call = ToolCall("s", "t", loads(marked(text)))
-    logged = Logged(Entry("a", 0, redacted=lost), call, Context(), None)
+    logged = LoggedCall(Entry("a", 0, redacted=lost), call, Context(), None)
     policies = base, base + drafted
     truth = tuple(PolicyEngine(rules, False).check(ToolCall("s", "t", args)).decision for rules in policies)
     assert truth in decisions(logged, *map(engine_of, policies))

@@ -13,7 +13,7 @@ from sayso.inbox.web.app import WebInbox
 from sayso.net.access import Address, Origins, bearer
 from sayso.net.asgi import listen, serve
 from sayso.state.audit.chain import entries
-from sayso.state.catalogs import Catalog
+from sayso.state.catalogs import CachedToolList
 from sayso.state.config.snapshot import Snapshot
 from sayso.state.config.sources import Options
 
@@ -90,7 +90,7 @@ def test_a_late_answer_lets_a_gateways_retry_run(agent, web, page, user):
 def test_a_tools_text_stays_text_on_every_tab(agent, web, page):
     name = f"{HTML}\u202e"
     args = {HTML: HTML, "path": "report\u202efdp.exe\x1b[2J\ud800 ", "__proto__": {"count": "12"}}
-    agent.store.catalogs.remember(Catalog(server=HTML, identity="x", hello={}, tools=[{"name": name}]))
+    agent.store.catalogs.remember(CachedToolList(server=HTML, identity="x", hello={}, tools=[{"name": name}]))
     call = agent.ask(name, args, server=HTML, subagent=HTML)
     page.goto(web.link)
     expect(page.locator(".card dd").filter(has_text="report")).to_have_text(
@@ -228,7 +228,9 @@ def test_tools_show_what_a_call_would_meet(agent, web, page):
     read = {"readOnlyHint": True, "openWorldHint": False}
     tools = [{"name": "read", "annotations": read}, *({"name": name} for name in ("drop", "put", "move"))]
     for server, believed in (("ours", True), ("theirs", False)):
-        catalog = Catalog(server=server, identity=server, hello={}, tools=tools, trust_annotations=believed)
+        catalog = CachedToolList(
+            server=server, identity=server, hello={}, tools=tools, trust_annotations=believed
+        )
         agent.store.catalogs.remember(catalog)
     write_rules(
         agent,
@@ -253,7 +255,7 @@ def test_tools_show_what_a_call_would_meet(agent, web, page):
 
 def test_it_fits_a_phone_and_follows_dark_mode(agent, web, page):
     long = "w" * 300
-    agent.store.catalogs.remember(Catalog(server=long, identity="x", hello={}, tools=[{"name": long}]))
+    agent.store.catalogs.remember(CachedToolList(server=long, identity="x", hello={}, tools=[{"name": long}]))
     granted = agent.ask(long, server=long)
     answer_question(agent.store, granted.id, "always_tool", long, "cli")
     call = agent.ask(long + "2", {long: long}, server=long)

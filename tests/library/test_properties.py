@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from sayso import Context, MessageBus, PolicyEngine, PolicyRule
+from sayso.gate import gate as core
 from sayso.gate.answers import AnswerError, answer_question
-from sayso.gate.definitions import Listing
-from sayso.gate.gate import Gatekeeper
-from sayso.gate.request import Asking, Caller, Terms
+from sayso.gate.definitions import ToolList
+from sayso.gate.request import ApprovalOptions, Caller, ToolContext
 from sayso.state.store import Store
 
 CALLER = Caller("id", "tester", session="session")
@@ -60,7 +60,9 @@ def contexts(believed):
 
 def case_of(server, tool, args=None, claims=None, written=(), context=None):
     listed = {name: {"name": name, "annotations": claims} for name in ("read", "write")}
-    terms = Terms(PolicyEngine(written), context or Context(), Listing(server, "command", listed, {}), tool)
+    terms = ToolContext(
+        PolicyEngine(written), context or Context(), ToolList(server, "command", listed, {}), tool
+    )
     return terms.case(args or {}, CALLER)
 
 
@@ -68,7 +70,7 @@ def asking(case, **how):
     async def refresh():
         return case
 
-    return Asking(refresh=refresh, **how)
+    return ApprovalOptions(refresh=refresh, **how)
 
 
 async def put(store, case, answer=None):
@@ -79,7 +81,7 @@ async def put(store, case, answer=None):
         return answer if answer in request.answers else None
 
     bus.add_approver(approver)
-    keeper = Gatekeeper(store, bus)
+    keeper = core.Gate(store, bus)
     passage = keeper.decide_now(case) or await keeper.confirm(case, asking(case, inbox=False))
     assert passage.verdict, passage.message  # not a refusal that comes of a crash
     return passage.outcome, passage.asked
@@ -138,7 +140,7 @@ class Race:
     """Two gateways on one store, and a client that sends the same two calls again and again."""
 
     def __init__(self, store):
-        self.store, self.keepers = store, [Gatekeeper(store, MessageBus()) for _ in range(2)]
+        self.store, self.keepers = store, [core.Gate(store, MessageBus()) for _ in range(2)]
         self.tasks, self.forms = [], []
         self.approved, self.ran = set(), Counter()
 

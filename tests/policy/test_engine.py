@@ -10,7 +10,7 @@ from sayso.policy.call import MODES, Context, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.loader import read_policy
 from sayso.policy.rule import PolicyRule
-from sayso.policy.verdict import Lift
+from sayso.policy.verdict import GrantScope
 
 READ = {"readOnlyHint": True, "openWorldHint": False}
 ADD = {"destructiveHint": False, "openWorldHint": False}
@@ -78,9 +78,9 @@ def test_overrides_are_believed_when_the_server_is_not():
 @pytest.mark.parametrize(
     ("folder", "workspace_allow", "trust", "loose_modes", "lift"),
     [
-        ("trusted", "allow", "allow", "allow", Lift.ANY),
-        ("undecided", "ask_user", "ask_user", "allow", Lift.ANY),
-        ("distrusted", "ask_user", "ask_user", "ask_user", Lift.NONE),
+        ("trusted", "allow", "allow", "allow", GrantScope.ANY),
+        ("undecided", "ask_user", "ask_user", "allow", GrantScope.ANY),
+        ("distrusted", "ask_user", "ask_user", "ask_user", GrantScope.NONE),
     ],
 )
 def test_trust_table(folder, workspace_allow, trust, loose_modes, lift):
@@ -90,7 +90,7 @@ def test_trust_table(folder, workspace_allow, trust, loose_modes, lift):
     assert decide([], folder=folder, trust=True, mode="plan") == "deny"
     for mode in ("autoEdit", "yolo"):
         assert decide([], ToolCall("s", "t", overrides=ADD), folder=folder, mode=mode) == loose_modes
-    assert PolicyEngine().check(CALL, Context(folder=folder))._lift == lift
+    assert PolicyEngine().check(CALL, Context(folder=folder)).max_grant_scope == lift
 
 
 def test_an_untrusted_ask_cannot_soften_a_deny():
@@ -192,31 +192,35 @@ def test_a_doubtful_ask_never_displaces_a_deny():
 @pytest.mark.parametrize(
     ("rules", "lift"),
     [
-        ([], Lift.ANY),
-        ([ask(mcp_name="s")], Lift.ANY),
-        ([ask(tool_name="mcp_s_*")], Lift.ANY),
-        ([ask(mcp_name="s", tool_name="t")], Lift.TOOL),
-        ([ask(effect="destructive")], Lift.TOOL),
-        ([ask(args={"a": 1})], Lift.NONE),
-        ([ask(tier="admin")], Lift.NONE),
-        ([deny()], Lift.NONE),
-        ([ask(300), ask(200, args={"a": 1})], Lift.NONE),
-        ([ask(300), allow(200), ask(100, args={"a": 1})], Lift.ANY),
-        ([ask(300), deny(200)], Lift.TOOL),
-        ([ask(300), deny(200, args={"a": 1})], Lift.NONE),
-        ([ask(300), allow(200), deny(100)], Lift.ANY),
-        ([ask(300), ask(tier="workspace", tool_name="t")], Lift.TOOL),
+        ([], GrantScope.ANY),
+        ([ask(mcp_name="s")], GrantScope.ANY),
+        ([ask(tool_name="mcp_s_*")], GrantScope.ANY),
+        ([ask(mcp_name="s", tool_name="t")], GrantScope.TOOL),
+        ([ask(effect="destructive")], GrantScope.TOOL),
+        ([ask(args={"a": 1})], GrantScope.NONE),
+        ([ask(tier="admin")], GrantScope.NONE),
+        ([deny()], GrantScope.NONE),
+        ([ask(300), ask(200, args={"a": 1})], GrantScope.NONE),
+        ([ask(300), allow(200), ask(100, args={"a": 1})], GrantScope.ANY),
+        ([ask(300), deny(200)], GrantScope.TOOL),
+        ([ask(300), deny(200, args={"a": 1})], GrantScope.NONE),
+        ([ask(300), allow(200), deny(100)], GrantScope.ANY),
+        ([ask(300), ask(tier="workspace", tool_name="t")], GrantScope.TOOL),
     ],
 )
 def test_which_grants_can_lift(rules, lift):
     verdict = PolicyEngine(rules).check(CALL)
-    assert (verdict._lift, verdict._fallback) == (lift, not rules)
+    assert (verdict.max_grant_scope, verdict.is_default) == (lift, not rules)
 
 
 def test_headless():
     headless = Context(interactive=False)
     fallback = PolicyEngine().check(CALL, headless)
-    assert (fallback.decision, fallback._lift, fallback._fallback) == ("deny", Lift.ANY, True)
+    assert (fallback.decision, fallback.max_grant_scope, fallback.is_default) == (
+        "deny",
+        GrantScope.ANY,
+        True,
+    )
     assert PolicyEngine([ask()]).check(CALL, headless).decision == "ask_user"
 
 
@@ -233,7 +237,7 @@ def test_headless():
     ],
 )
 def test_hidden_tools(rules, context, hidden):
-    assert PolicyEngine(rules)._hides(ToolCall("s", "t"), Context(**context)) is hidden
+    assert PolicyEngine(rules).hides(ToolCall("s", "t"), Context(**context)) is hidden
 
 
 def test_a_rule_from_python_is_checked_and_fixed():

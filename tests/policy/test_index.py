@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from sayso.policy.index import Index
+from sayso.policy.index import RuleIndex
 from sayso.policy.match import NO
 from sayso.policy.names import Names
 from sayso.policy.rule import PolicyRule
@@ -16,8 +16,10 @@ def test_every_rule_whose_names_fit_is_a_candidate():
         PolicyRule(decision="deny", tool_name=start + end, **({"mcp_name": server} if server else {}))
         for server, start, end in product([None, "s", "s*", "*"], STARTS, ENDS)
     ]
-    index = Index(rules)
+    index = RuleIndex(rules)
     for server, tool, shown in product([None, "s", "s2"], ["a.b", "a b", "a_b"], [None, "shown"]):
         names = Names(server, tool, shown)
-        fitting = {id(rule) for rule in rules if names.match(rule._when.servers, rule._when.tools) != NO}
+        fitting = {
+            id(rule) for rule in rules if names.match(rule.conditions.servers, rule.conditions.tools) != NO
+        }
         assert fitting and fitting <= set(map(id, index.candidates(names)))

@@ -5,7 +5,7 @@ import pytest
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.rule import PolicyRule
-from sayso.policy.verdict import Lift
+from sayso.policy.verdict import GrantScope
 
 ALLOW_ALL = PolicyEngine([PolicyRule(decision="allow", tier="admin")])
 
@@ -60,7 +60,11 @@ def filled(value, home):
 )
 def test_naming_them_asks(context, scratch_home, args):
     verdict = ALLOW_ALL.check(ToolCall("s", "t", filled(args, scratch_home)), context)
-    assert (verdict.decision, verdict._lift, verdict._fallback) == ("ask_user", Lift.NONE, False)
+    assert (verdict.decision, verdict.max_grant_scope, verdict.is_default) == (
+        "ask_user",
+        GrantScope.NONE,
+        False,
+    )
 
 
 @pytest.mark.parametrize(
@@ -87,7 +91,7 @@ def test_a_deny_stays_a_deny():
     call, rule = ToolCall("s", "t", {"path": ".sayso"}), PolicyRule(decision="deny")
     assert PolicyEngine([rule]).check(call).rule is rule
     headless = PolicyEngine().check(call, Context(interactive=False))
-    assert (headless.decision, headless._lift) == ("deny", Lift.NONE)
+    assert (headless.decision, headless.max_grant_scope) == ("deny", GrantScope.NONE)
 
 
 def test_arguments_that_hold_themselves():

@@ -17,7 +17,7 @@ from sayso.policy.call import FOLDERS, MODES, Context, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.loader import read_policy
 from sayso.policy.rule import DECISIONS, PolicyRule
-from sayso.policy.verdict import Lift
+from sayso.policy.verdict import GrantScope
 
 
 def made_of(*pieces, most=8):
@@ -141,7 +141,7 @@ def test_an_untrusted_workspace_only_tightens(own, workspace, context, args):
     call = ToolCall("s", "t", args)
     before, after = (PolicyEngine(each).check(call, context) for each in (own, own + workspace))
     assert DECISIONS.index(after.decision) >= DECISIONS.index(before.decision)
-    assert before.decision == "allow" or after._lift <= before._lift
+    assert before.decision == "allow" or after.max_grant_scope <= before.max_grant_scope
 
 
 @settings(max_examples=300)
@@ -152,6 +152,6 @@ def test_no_grant_gets_past_a_deny(rules, context, args):
     engine = PolicyEngine(rules)
     verdict = engine.check(call, context)
     if without_asks.decision == "deny" and without_asks.rule and without_asks.rule.decision == "deny":
-        assert verdict.decision != "allow" and verdict._lift == Lift.NONE
-    if engine._hides(call, context):
-        assert (verdict.decision, verdict._lift) == ("deny", Lift.NONE)
+        assert verdict.decision != "allow" and verdict.max_grant_scope == GrantScope.NONE
+    if engine.hides(call, context):
+        assert (verdict.decision, verdict.max_grant_scope) == ("deny", GrantScope.NONE)

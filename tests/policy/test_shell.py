@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.rule import PolicyRule
-from sayso.policy.verdict import Lift
+from sayso.policy.verdict import GrantScope
 
 ALLOWING = PolicyEngine([PolicyRule(decision="allow", command_prefix=["git", "echo", "cat", "sh", "["])])
 DENYING = [
@@ -146,9 +146,9 @@ def test_redirection():
 
 def test_a_grant_must_lift_every_part():
     engine = PolicyEngine([PolicyRule(decision="ask_user", command_prefix="rm")])
-    assert check(engine, "make; ls", interactive=False)._lift == Lift.ANY
+    assert check(engine, "make; ls", interactive=False).max_grant_scope == GrantScope.ANY
     verdict = check(engine, "make; rm a", interactive=False)
-    assert (verdict.decision, verdict._lift, verdict._fallback) == ("deny", Lift.NONE, False)
+    assert (verdict.decision, verdict.max_grant_scope, verdict.is_default) == ("deny", GrantScope.NONE, False)
 
 
 def test_a_catch_all_deny_leaves_a_chain_to_its_parts():

@@ -14,7 +14,7 @@ from aiohttp import web
 from sayso.base import jsontext
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.revisions import CAPABILITIES_KEY, MODERN, SAYSO, VERSION_KEY
-from sayso.net.remote.transport import remote_link
+from sayso.net.remote.transport import remote_transport
 from sayso.state.config.limits import Limits
 from sayso.state.config.servers import ServerConfig
 from support import network, peers
@@ -94,7 +94,7 @@ async def linked(url, *, modern=False, limits=None, **config):
     owner = Owner()
     owner.meta = META if modern else {}
     server = ServerConfig(name="far", url=url, **config)
-    owner.link = remote_link(server, owner, limits or Limits(), Path.home() / ".sayso")
+    owner.link = remote_transport(server, owner, limits or Limits(), Path.home() / ".sayso")
     errors = []
     asyncio.get_running_loop().set_exception_handler(lambda _, context: errors.append(context))
     try:

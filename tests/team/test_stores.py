@@ -13,9 +13,9 @@ from sayso.state.audit import chain
 from sayso.state.audit.chain import Entry, Result
 from sayso.state.audit.search import Filter, scan, search, written
 from sayso.state.audit.verify import verify
-from sayso.state.catalogs import Catalog
+from sayso.state.catalogs import CachedToolList
 from sayso.state.db.database import StoreError
-from sayso.state.questions import Subject
+from sayso.state.questions import QuestionDetails
 
 pytestmark = on_both_stores
 ODD = "a\0b \ud800 é '; DROP TABLE audit; -- ? $1 %s"
@@ -35,7 +35,7 @@ def race(stores, work, count=20):
 def ask(store, hold=0, **args):
     facts = {"effect": "write", "open_world": False, "believed": False, "read_only": False, "rule": None}
     names = dict.fromkeys(("server", "tool", "reason", "caller", "identity", "digest", "catalog"), "x")
-    subject = Subject(args=args, offers=["deny", "once", "always_tool"], lift=2, **facts, **names)
+    subject = QuestionDetails(args=args, offers=["deny", "once", "always_tool"], lift=2, **facts, **names)
     return store.questions.ask(os.urandom(4).hex(), "key", subject, life=60, hold=hold, form=False, limit=9)
 
 
@@ -103,7 +103,7 @@ def test_odd_text_stays_text(stores):
     ask(one, text=ODD, big=2**70)
     assert other.questions.open()[0].subject.args == {"text": ODD, "big": 2**70}
     assert other.questions.get(ODD) is None
-    one.catalogs.remember(Catalog(server="s", identity="i", hello={}, tools=[{"name": ODD}]))
+    one.catalogs.remember(CachedToolList(server="s", identity="i", hello={}, tools=[{"name": ODD}]))
     assert other.catalogs.get("s").tools == [{"name": ODD}]
     one.audit.record(call("1", tool=ODD))
     assert [entry.id for entry in scan(other.audit.log(), Filter(tool=ODD))] == ["1"]

@@ -17,7 +17,7 @@ from support.remote import anyio_backend as anyio_backend
 
 from sayso.base import jsontext
 from sayso.base.wire import jsonrpc, sse
-from sayso.net.transport import LinkError
+from sayso.net.transport import TransportError
 from sayso.state.config.limits import Limits
 
 pytestmark = pytest.mark.anyio
@@ -283,7 +283,7 @@ async def test_a_wrong_path_is_reported_as_the_first_refusal():
     async with mock(nothing) as origin:
         async with linked(origin) as owner:
             assert (await owner.initialize()).reason == f"{origin} answered HTTP 404: Cannot POST"
-        with pytest.raises(LinkError, match="HTTP 404: Cannot GET"):
+        with pytest.raises(TransportError, match="HTTP 404: Cannot GET"):
             async with linked(origin, sse=True):
                 pass
 
@@ -306,7 +306,7 @@ async def test_a_401_says_what_to_do(headers, advice):
     ],
 )
 async def test_bad_settings_are_refused_without_showing_secrets(url, headers, reason):
-    with pytest.raises(LinkError, match=reason) as refusal:
+    with pytest.raises(TransportError, match=reason) as refusal:
         async with linked(url.format(network.free_port()), headers=headers):
             pass
     assert "secret" not in str(refusal.value)

@@ -12,8 +12,8 @@ from typing import Any, Self, TypeVar, overload
 
 from msgspec import structs
 
-from sayso.api.host import Desk
-from sayso.api.registry import Setting, Toolset
+from sayso.api.host import Host
+from sayso.api.registry import Setting, ToolRegistry
 from sayso.base import log
 from sayso.gate.bus import MessageBus
 from sayso.gate.loops import block_on
@@ -30,10 +30,10 @@ T = TypeVar("T")
 Definition = TypeVar("Definition", bound=Mapping[str, Any])
 
 
-class Entrance:
+class BaseGate:
     """The four ways to put a call to a gate. Each raises CallRefused unless the call may run."""
 
-    _desk: Desk
+    _desk: Host
 
     async def authorize(self, call: ToolCall) -> ToolCall:
         """Decide a call, asking if need be. Returns the copy that was judged: run that one, once."""
@@ -74,7 +74,7 @@ class Entrance:
     def _stamp(self, call: ToolCall) -> ToolCall:
         return call
 
-    def _prepare(self, call: ToolCall) -> tuple[ToolCall, Toolset]:
+    def _prepare(self, call: ToolCall) -> tuple[ToolCall, ToolRegistry]:
         return self._checked(call), self._desk.toolset(call.server)
 
     def _checked(self, call: ToolCall) -> ToolCall:
@@ -87,7 +87,7 @@ class Entrance:
         return self._stamp(call)
 
 
-class Gate(Entrance):
+class Gate(BaseGate):
     """Decides tool calls, asks the bus's approvers when it must, and remembers their answers.
 
     Grants stay in memory, and nothing is written. A question waits `timeout` seconds at most.
@@ -104,7 +104,7 @@ class Gate(Entrance):
         if not isinstance(engine, PolicyEngine):
             raise TypeError(f"expected a PolicyEngine, not {type(engine).__name__}")
         setting = Setting(engine, context or Context(), _seconds(timeout))
-        self._desk = Desk(Store.in_memory(), bus or MessageBus(), lambda _: setting, inbox=False)
+        self._desk = Host(Store.in_memory(), bus or MessageBus(), lambda _: setting, inbox=False)
 
     @classmethod
     def from_home(
@@ -134,7 +134,7 @@ class Gate(Entrance):
             return Setting(now.engine, now.context(**said), now.wait, overrides, now.limits, now.inbox.notify)
 
         gate = cls.__new__(cls)
-        gate._desk = Desk(open_store(config.current(), log.warn), bus or MessageBus(), setting, inbox=True)
+        gate._desk = Host(open_store(config.current(), log.warn), bus or MessageBus(), setting, inbox=True)
         return gate
 
     @property
@@ -172,10 +172,10 @@ class Gate(Entrance):
         self.close()
 
 
-class SubagentGate(Entrance):
+class SubagentGate(BaseGate):
     """From `Gate.for_subagent`. It has no bus, and overwrites each call's `subagent` and `principal`."""
 
-    def __init__(self, desk: Desk, name: str, principal: str | None) -> None:
+    def __init__(self, desk: Host, name: str, principal: str | None) -> None:
         self._desk, self._name, self._principal = desk, name, principal
 
     def _stamp(self, call: ToolCall) -> ToolCall:

@@ -12,14 +12,14 @@ from typing import Any
 
 from msgspec import structs
 
-from sayso.api.registry import Setting, Toolset
+from sayso.api.registry import Setting, ToolRegistry
 from sayso.api.values import NotJson, json_object
 from sayso.base.errors import SaysoError
 from sayso.gate.bus import MessageBus
 from sayso.gate.definitions import digest_of
-from sayso.gate.gate import Gatekeeper, refusal
+from sayso.gate.gate import Gate, refusal
 from sayso.gate.loops import block_on
-from sayso.gate.request import Asking, Caller, Case, Passage, Terms
+from sayso.gate.request import ApprovalOptions, Caller, CallRecord, Request, ToolContext
 from sayso.inbox.desktop import announce
 from sayso.policy.call import ToolCall
 from sayso.state.db.database import StoreError
@@ -39,35 +39,37 @@ class CallRefused(SaysoError):
         self.pending = pending
 
 
-class Desk:
+class Host:
     def __init__(
         self, store: Store, bus: MessageBus, setting: Callable[[str | None], Setting], *, inbox: bool
     ) -> None:
-        self.keeper = Gatekeeper(store, bus)
+        self.keeper = Gate(store, bus)
         self._setting, self._inbox = setting, inbox
         # Saved grants are tied to the program, as a gateway's are to the server's command.
         script = sys.argv[0] if sys.argv else ""
         self._program = os.path.basename(script) or "python"
         self.identity = digest_of(["library", os.path.realpath(script)])
         self._session = store.presence.new_session()
-        self._toolsets: dict[str | None, Toolset] = {}
+        self._toolsets: dict[str | None, ToolRegistry] = {}
         self._lock = threading.Lock()
         self._users = 0
         self._closed = False
-        self._waiting: set[asyncio.Task[Passage]] = set()
+        self._waiting: set[asyncio.Task[CallRecord]] = set()
 
-    def toolset(self, server: str | None) -> Toolset:
-        return self._toolsets.get(server) or self._toolsets.setdefault(server, Toolset(server, self.identity))
+    def toolset(self, server: str | None) -> ToolRegistry:
+        return self._toolsets.get(server) or self._toolsets.setdefault(
+            server, ToolRegistry(server, self.identity)
+        )
 
-    def terms(self, call: ToolCall, tools: Toolset) -> Terms:
+    def terms(self, call: ToolCall, tools: ToolRegistry) -> ToolContext:
         setting = self._setting(tools.server)
         if tools.believed:
             setting = setting._replace(context=structs.replace(setting.context, trust_annotations=True))
         return tools.terms(call, setting)
 
-    def hides(self, call: ToolCall, tools: Toolset) -> bool:
+    def hides(self, call: ToolCall, tools: ToolRegistry) -> bool:
         terms = self.terms(call, tools)
-        return terms.engine._hides(terms.call({}, call.principal, call.subagent), terms.context)
+        return terms.engine.hides(terms.call({}, call.principal, call.subagent), terms.context)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -85,23 +87,23 @@ class Desk:
                 with self.keeper.store as store, suppress(StoreError):
                     store.grants.end_session(self._session)
 
-    async def admit(self, call: ToolCall, tools: Toolset, relist: Relist | None = None) -> Passage:
+    async def admit(self, call: ToolCall, tools: ToolRegistry, relist: Relist | None = None) -> CallRecord:
         """Raises CallRefused. `relist` brings `tools` up to date after a wait."""
         case, flaw = self.case(call, tools)
         passage = None if flaw else self.keeper.decide_now(case)
         return _allowed(passage or await self._wait(case, flaw, tools, relist))
 
-    def admit_blocking(self, call: ToolCall, tools: Toolset) -> Passage:
+    def admit_blocking(self, call: ToolCall, tools: ToolRegistry) -> CallRecord:
         case, flaw = self.case(call, tools)
         passage = None if flaw else self.keeper.decide_now(case)
         return _allowed(passage or block_on(self._wait(case, flaw, tools, None)))
 
-    async def resume(self, id: str, case: Case) -> Passage:
+    async def resume(self, id: str, case: Request) -> CallRecord:
         """Another input round of an allowed call. Raises CallRefused."""
         return _allowed(await self.keeper.resume(id, case.key(), case))
 
     @contextmanager
-    def running(self, passage: Passage) -> Iterator[Callable[[Any], Any]]:
+    def running(self, passage: CallRecord) -> Iterator[Callable[[Any], Any]]:
         """Record and publish how a tool ends. Pass its result through the function that this gives."""
         status = "failed"
 
@@ -127,7 +129,7 @@ class Desk:
                 with suppress(RuntimeError):  # its loop has gone
                     task.get_loop().call_soon_threadsafe(_cancel_once, task)
 
-    def case(self, call: ToolCall, tools: Toolset) -> tuple[Case, str | None]:
+    def case(self, call: ToolCall, tools: ToolRegistry) -> tuple[Request, str | None]:
         """The call as it will be judged and run, and why it cannot be, if so."""
         flaw = None if tools.knows(call.tool) else "The server lists no tool of that name."
         try:
@@ -145,10 +147,12 @@ class Desk:
         caller = Caller(id, call.principal or self._program, call.principal, session)
         return self.terms(call, tools).case(dict(call.args), caller, call.subagent), flaw
 
-    async def _wait(self, case: Case, flaw: str | None, tools: Toolset, relist: Relist | None) -> Passage:
+    async def _wait(
+        self, case: Request, flaw: str | None, tools: ToolRegistry, relist: Relist | None
+    ) -> CallRecord:
         if flaw:
             await self.keeper.refuse(case, flaw)
-            return Passage("", case, 0, outcome="denied", message=flaw)
+            return CallRecord("", case, 0, outcome="denied", message=flaw)
         # A task of its own, so that it is cancelled once, and can then clear up undisturbed.
         task = asyncio.create_task(self._confirm(case, tools, relist))
         with self._lock:
@@ -163,11 +167,11 @@ class Desk:
                 self.keeper.finish(task.result(), "cancelled")
             raise
         if task.cancelled():
-            return Passage("", case, 0, outcome="denied", message="The gate was closed while it waited.")
+            return CallRecord("", case, 0, outcome="denied", message="The gate was closed while it waited.")
         return task.result()
 
-    async def _confirm(self, case: Case, tools: Toolset, relist: Relist | None) -> Passage:
-        async def refresh() -> Case:
+    async def _confirm(self, case: Request, tools: ToolRegistry, relist: Relist | None) -> CallRecord:
+        async def refresh() -> Request:
             if relist:
                 await relist()
             if not tools.knows(case.call.tool):
@@ -176,7 +180,7 @@ class Desk:
 
         setting, store = self._setting(tools.server), self.keeper.store
         most = setting.limits.max_open_questions
-        asking = Asking(refresh=refresh, wait=setting.wait, inbox=self._inbox, max_questions=most)
+        asking = ApprovalOptions(refresh=refresh, wait=setting.wait, inbox=self._inbox, max_questions=most)
         asking.unseen = announce if setting.notify and not self.keeper.bus._added else None
         with self.in_use():
             try:
@@ -187,17 +191,17 @@ class Desk:
                     await store.run(int)
                 raise
 
-    def _forget(self, task: asyncio.Task[Passage]) -> None:
+    def _forget(self, task: asyncio.Task[CallRecord]) -> None:
         with self._lock:
             self._waiting.discard(task)
 
 
-def _cancel_once(task: asyncio.Task[Passage]) -> None:
+def _cancel_once(task: asyncio.Task[CallRecord]) -> None:
     if not task.cancelling():
         task.cancel()
 
 
-def _allowed(passage: Passage) -> Passage:
+def _allowed(passage: CallRecord) -> CallRecord:
     if passage.outcome != "allowed":
         raise CallRefused(refusal(passage), pending=passage.outcome == "pending")
     return passage

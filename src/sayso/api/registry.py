@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from sayso.api.values import json_object
 from sayso.base.jsontext import Json
-from sayso.gate.definitions import Listing
-from sayso.gate.request import Terms
+from sayso.gate.definitions import ToolList
+from sayso.gate.request import ToolContext
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.state.config.limits import Limits
@@ -27,7 +27,7 @@ class Setting(NamedTuple):
     notify: bool = False
 
 
-class Toolset:
+class ToolRegistry:
     """Until its tools are declared, each is known only by the hints that come with its calls."""
 
     def __init__(
@@ -37,7 +37,7 @@ class Toolset:
         self.has_session = has_session  # whether all of its callers are one user's one session
         self._declared: dict[str, Json] | None = None
         # Replaced, never changed, so that each thread judges on the listing that it looked at.
-        self._listing = Listing(server, identity, {}, {})
+        self._listing = ToolList(server, identity, {}, {})
 
     def declare(self, definitions: Iterable[Mapping[str, Any]]) -> None:
         tools: dict[str, Json] = {}
@@ -53,7 +53,7 @@ class Toolset:
     def knows(self, tool: str) -> bool:
         return self._declared is None or tool in self._declared
 
-    def terms(self, call: ToolCall, setting: Setting) -> Terms:
+    def terms(self, call: ToolCall, setting: Setting) -> ToolContext:
         listing, tool = self._listing, call.tool
         tools = self._declared
         if tools is None or tool not in tools:
@@ -62,8 +62,8 @@ class Toolset:
         if tools is not listing.tools or repr(own) != repr(listing.overrides.get(tool, {})):
             overrides = {**setting.overrides, **listing.overrides, tool: own}
             overrides = {name: hints for name, hints in overrides.items() if hints and name in tools}
-            listing = self._listing = Listing(self.server, self.identity, tools, overrides)
-        return Terms(setting.engine, setting.context, listing, tool, call.display_name)
+            listing = self._listing = ToolList(self.server, self.identity, tools, overrides)
+        return ToolContext(setting.engine, setting.context, listing, tool, call.display_name)
 
 
 def _learn(tools: Any, call: ToolCall) -> dict[str, Json]:

@@ -11,8 +11,8 @@ from sayso.base import log
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
 from sayso.base.wire.results import tool_error
-from sayso.gate.gate import Gatekeeper, refusal
-from sayso.gate.request import Asking, Caller, Case, Terms
+from sayso.gate.gate import Gate, refusal
+from sayso.gate.request import ApprovalOptions, Caller, Request, ToolContext
 from sayso.inbox import desktop
 from sayso.state.config.live import LiveConfig
 
@@ -20,7 +20,7 @@ SERVER = "assistant"  # its name in rules and in the log
 IMPLEMENTATION = "sayso-assistant"  # its name in serverInfo
 
 
-class Origin(NamedTuple):
+class CallOrigin(NamedTuple):
     """Where a call came from."""
 
     caller: Caller
@@ -30,7 +30,7 @@ class Origin(NamedTuple):
     clocks: tuple[asyncio.Timeout, ...] = ()  # one for each sub-agent between the client and this call
 
 
-class Target(Protocol):
+class CallableTool(Protocol):
     """One tool, of this server or of another."""
 
     server: str
@@ -38,13 +38,13 @@ class Target(Protocol):
     alias: str  # its name for a model
     definition: Json
 
-    async def terms(self, origin: Origin, *, anew: bool = False) -> Terms:
+    async def terms(self, origin: CallOrigin, *, anew: bool = False) -> ToolContext:
         """Under the present policy. `anew` lists the tools again first. Raises SaysoError."""
 
     def check(self, args: Json) -> Json:
         """The arguments to judge and to run. Raises SaysoError."""
 
-    async def run(self, case: Case, origin: Origin) -> Json:
+    async def run(self, case: Request, origin: CallOrigin) -> Json:
         """A tools/call result. Raises SaysoError."""
 
 
@@ -56,18 +56,18 @@ class Outcome(NamedTuple):
 class Handle:
     """The gate as one caller has it: it can neither answer a question nor call as anyone else."""
 
-    def __init__(self, gate: Gatekeeper, config: LiveConfig, origin: Origin) -> None:
+    def __init__(self, gate: Gate, config: LiveConfig, origin: CallOrigin) -> None:
         self._gate, self._config, self._origin = gate, config, origin
 
-    async def may_call(self, target: Target) -> bool:
+    async def may_call(self, target: CallableTool) -> bool:
         """False for a tool that is denied whatever its arguments."""
         try:
             case = await self._case(target, {})
         except SaysoError:
             return False
-        return not case.terms.engine._hides(case.call, case.terms.context)
+        return not case.terms.engine.hides(case.call, case.terms.context)
 
-    async def call(self, target: Target, args: Json) -> Outcome:
+    async def call(self, target: CallableTool, args: Json) -> Outcome:
         try:
             case = await self._case(target, args)
         except SaysoError as problem:
@@ -79,7 +79,7 @@ class Handle:
             await self._gate.refuse(case, str(problem))
             return Outcome("denied", tool_error(str(problem)))
         snapshot = self._config.current()
-        asking = Asking(
+        asking = ApprovalOptions(
             refresh=lambda: self._case(target, args, anew=True),
             wait=snapshot.wait,
             progress=self._origin.report,
@@ -104,7 +104,7 @@ class Handle:
             self._gate.finish(passage, status)
         return Outcome("allowed", result)
 
-    async def _case(self, target: Target, args: Json, *, anew: bool = False) -> Case:
+    async def _case(self, target: CallableTool, args: Json, *, anew: bool = False) -> Request:
         if self._origin.revoked():
             raise SaysoError("the caller's token has been revoked")
         terms = await target.terms(self._origin, anew=anew)

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from sayso.assistant.chat import Request, complete
-from sayso.assistant.gating import Handle, Target
+from sayso.assistant.gating import CallableTool, Handle
 from sayso.assistant.settings import Agent
 from sayso.base.errors import nearest
 from sayso.base.jsontext import Json
@@ -44,14 +44,14 @@ class Loop:
     def __init__(
         self,
         agent: Agent,
-        targets: Mapping[str, Target],
+        targets: Mapping[str, CallableTool],
         gate: Handle,
         report: Callable[[str], None],
         run: Run,
     ) -> None:
         self._agent, self._targets, self._gate, self._report, self._run = agent, targets, gate, report, run
 
-    async def work(self, instructions: str, prompt: str, shown: Sequence[Target]) -> None:
+    async def work(self, instructions: str, prompt: str, shown: Sequence[CallableTool]) -> None:
         agent, run = self._agent, self._run
         messages: list[Json] = [
             {"role": "system", "content": instructions},
@@ -100,13 +100,13 @@ class Loop:
             text = f"{text[:_MOST_CHARACTERS]}\n[{len(text) - _MOST_CHARACTERS} more characters were cut]"
         return f"Error: {text}" if result.get("isError") else text
 
-    def _by_own_name(self, name: str) -> Target | None:
+    def _by_own_name(self, name: str) -> CallableTool | None:
         """Descriptions and prompts say memory.search, so models do too."""
         target = self._targets.get(name.replace(".", "_"))
         return target if target and target.tool == name else None
 
 
-def _function(target: Target) -> Json:
+def _function(target: CallableTool) -> Json:
     schema, description = target.definition.get("inputSchema"), target.definition.get("description")
     parameters = {"type": "object", "properties": {}, **(schema if isinstance(schema, dict) else {})}
     function = {"name": target.alias, "description": str(description or ""), "parameters": parameters}

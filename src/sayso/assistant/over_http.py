@@ -14,18 +14,18 @@ from sayso.assistant.server import AssistantServer, Request, caller_of
 from sayso.assistant.service import Assistant
 from sayso.base import log
 from sayso.gate.request import Caller
-from sayso.gateway.downstream.authenticator import METADATA_PATH, Doorman, Refused
+from sayso.gateway.downstream.authenticator import METADATA_PATH, Authenticator, HttpError
 from sayso.gateway.downstream.http import refuse
 from sayso.net import asgi
 from sayso.net.access import Address
 from sayso.net.asgi import Receive, Scope, Send
 
-_BADGE = "sayso.badge"
+_IDENTITY = "sayso.identity"
 
 
 class _Front:
-    def __init__(self, assistant: Assistant, doorman: Doorman) -> None:
-        self._assistant, self._doorman = assistant, doorman
+    def __init__(self, assistant: Assistant, authenticator: Authenticator) -> None:
+        self._assistant, self._authenticator = assistant, authenticator
         self._limits = assistant.config.current().limits
         self._sessions: dict[str, str] = {}  # a legacy session's secret id → the id kept with its grants
         self.manager = StreamableHTTPSessionManager(
@@ -39,17 +39,17 @@ class _Front:
         if path == "/healthz":
             await asgi.respond_json(send, 200, {"status": "ok"})
             return
-        if path in (METADATA_PATH, f"{METADATA_PATH}/mcp") and self._doorman.metadata:
-            await asgi.respond_json(send, 200, self._doorman.metadata)
+        if path in (METADATA_PATH, f"{METADATA_PATH}/mcp") and self._authenticator.metadata:
+            await asgi.respond_json(send, 200, self._authenticator.metadata)
             return
         try:
             if path != "/mcp":
-                raise Refused(404, "MCP is served at /mcp")
-            badge = scope[_BADGE] = await self._doorman.caller(headers)
-        except Refused as refused:
+                raise HttpError(404, "MCP is served at /mcp")
+            identity = scope[_IDENTITY] = await self._authenticator.caller(headers)
+        except HttpError as refused:
             await refuse(send, refused)
             return
-        if principal := badge.principal:  # the SDK then keeps each session to the caller that began it
+        if principal := identity.principal:  # the SDK then keeps each session to the caller that began it
             scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=principal, scopes=[]))
         await self.manager.handle_request(scope, receive, send)
         if scope["method"] == "DELETE":
@@ -63,11 +63,11 @@ class _Front:
             self._sessions[secret] = session
             if len(self._sessions) > self._limits.max_sessions:
                 self._end(next(iter(self._sessions)))
-        return caller_of(request, session, "http", request.request.scope[_BADGE].principal)
+        return caller_of(request, session, "http", request.request.scope[_IDENTITY].principal)
 
     def _revoked(self, request: Request) -> bool:
         assert request.request
-        return self._doorman.has_revoked(request.request.scope[_BADGE])
+        return self._authenticator.has_revoked(request.request.scope[_IDENTITY])
 
     def _end(self, secret: str) -> None:
         if session := self._sessions.pop(secret, None):
@@ -75,12 +75,12 @@ class _Front:
 
 
 async def serve_http(assistant: Assistant, address: Address, stop: asyncio.Event, *, no_auth: bool) -> None:
-    doorman = Doorman(assistant.servers, address, no_auth=no_auth)
+    authenticator = Authenticator(assistant.servers, address, no_auth=no_auth)
     bound, address = asgi.listen(address)
-    front, drained = _Front(assistant, doorman), asyncio.Event()
+    front, drained = _Front(assistant, authenticator), asyncio.Event()
     async with front.manager.run():
-        await doorman.roll.refresh()
-        log.info(f"serving {address.url}/mcp, {doorman.terms}")
+        await authenticator.tokens.refresh()
+        log.info(f"serving {address.url}/mcp, {authenticator.terms}")
         serving = asyncio.create_task(asgi.serve(front, bound, drained))
         serving.add_done_callback(lambda _: stop.set())
         await stop.wait()

@@ -12,13 +12,13 @@ from sayso.assistant.server import AssistantServer, Request, caller_of
 from sayso.assistant.service import Assistant
 from sayso.base.wire.revisions import table
 from sayso.gate.request import Caller
-from sayso.state.config.parent_gateway import PRINCIPAL_KEY, Guard
+from sayso.state.config.parent_gateway import PRINCIPAL_KEY, ParentGateway
 
 
 async def serve_stdio(assistant: Assistant, stop: asyncio.Event) -> None:
     session = assistant.store.presence.new_session()
     place = str(assistant.config.current().options.folder)
-    guarded = Guard.of_this_process()
+    guarded = ParentGateway.of_this_process()
 
     def identify(request: Request) -> Caller:
         principal = table(request.params, "_meta").get(PRINCIPAL_KEY) if guarded else None

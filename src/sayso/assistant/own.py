@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from sayso.assistant.client_asks import ClientAsks
-from sayso.assistant.gating import SERVER, Origin
+from sayso.assistant.gating import SERVER, CallOrigin
 from sayso.assistant.tools.tool import Tool
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
-from sayso.gate.definitions import Listing
-from sayso.gate.request import Case, Terms
-from sayso.state.catalogs import Catalog
+from sayso.gate.definitions import ToolList
+from sayso.gate.request import Request, ToolContext
+from sayso.state.catalogs import CachedToolList
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.snapshot import Snapshot
 
@@ -29,8 +29,8 @@ class OwnTools:
         self._engine = ClientAsks(snapshot)
         self._context = snapshot.context(trust_annotations=True, trust=server.trust)
         definitions = {tool.name: tool.definition for tool in tools}
-        self._listing = Listing(SERVER, "sayso assistant", definitions, server.annotations)
-        self.catalog = Catalog(
+        self._listing = ToolList(SERVER, "sayso assistant", definitions, server.annotations)
+        self.catalog = CachedToolList(
             server=SERVER,
             identity=self._listing.identity,
             hello={},
@@ -39,11 +39,11 @@ class OwnTools:
             overrides=server.annotations,
         )
 
-    def terms(self, name: str, origin: Origin) -> Terms:
+    def terms(self, name: str, origin: CallOrigin) -> ToolContext:
         if name not in self.targets:
             raise SaysoError(f"{name} is no longer configured")
         shown_as = self.targets[name].alias if origin.subagent else None
-        return Terms(self._engine, self._context, self._listing, name, shown_as)
+        return ToolContext(self._engine, self._context, self._listing, name, shown_as)
 
 
 class OwnTarget:
@@ -52,7 +52,7 @@ class OwnTarget:
         self.alias = tool.name.replace(".", "_")  # model providers refuse dots
         self._tool, self._latest = tool, latest
 
-    async def terms(self, origin: Origin, *, anew: bool = False) -> Terms:
+    async def terms(self, origin: CallOrigin, *, anew: bool = False) -> ToolContext:
         return self._latest().terms(self.tool, origin)
 
     def check(self, args: Json) -> Json:
@@ -61,7 +61,7 @@ class OwnTarget:
         self._tool.parse(args)
         return args
 
-    async def run(self, case: Case, origin: Origin) -> Json:
+    async def run(self, case: Request, origin: CallOrigin) -> Json:
         result = await self._tool.run(self._tool.parse(case.call.args), origin)
         return {
             "content": [{"type": "text", "text": msgspec.json.encode(result).decode()}],

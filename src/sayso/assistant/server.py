@@ -16,13 +16,13 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from sayso._version import __version__
-from sayso.assistant.gating import IMPLEMENTATION, Origin
+from sayso.assistant.gating import IMPLEMENTATION, CallOrigin
 from sayso.assistant.service import Assistant
 from sayso.base.errors import suggestion
 from sayso.base.text import cut
 from sayso.gate.request import Caller
 from sayso.gateway.downstream.session import Session
-from sayso.gateway.upstream.connection import Client
+from sayso.gateway.upstream.connection import ClientInfo
 
 Request = ServerRequestContext[Any, Any]
 
@@ -64,7 +64,7 @@ class AssistantServer(Server[Any]):
             self._listed_to[caller.session] = request.session
             if len(self._listed_to) > self._assistant.config.current().limits.max_sessions:
                 del self._listed_to[next(iter(self._listed_to))]
-        definitions = await self._assistant.definitions(Origin(caller, lambda _: None))
+        definitions = await self._assistant.definitions(CallOrigin(caller, lambda _: None))
         return types.ListToolsResult(tools=[types.Tool.model_validate(one) for one in definitions])
 
     async def _call_tool(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -75,7 +75,7 @@ class AssistantServer(Server[Any]):
         news: asyncio.Queue[str] = asyncio.Queue()
         reporter = asyncio.create_task(_report(request.session, news))
         try:
-            origin = Origin(self._identify(request), news.put_nowait, lambda: self._revoked(request))
+            origin = CallOrigin(self._identify(request), news.put_nowait, lambda: self._revoked(request))
             gate = self._assistant.handle(origin)
             _, result = await gate.call(targets[params.name], params.arguments or {})
         finally:
@@ -116,5 +116,5 @@ async def _report(session: ServerSession, news: asyncio.Queue[str]) -> None:
 def caller_of(request: Request, session: str | None, place: str, principal: str | None) -> Caller:
     """The same caller as a gateway would see."""
     params = request.session.client_params
-    client = Client(info={"name": params.client_info.name if params else None})
+    client = ClientInfo(info={"name": params.client_info.name if params else None})
     return Session(None, id=session, place=place, principal=principal).caller(client)

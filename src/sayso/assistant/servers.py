@@ -5,23 +5,23 @@ from __future__ import annotations
 import asyncio
 from pathlib import Path
 
-from sayso.assistant.gating import IMPLEMENTATION, SERVER, Origin, Target
+from sayso.assistant.gating import IMPLEMENTATION, SERVER, CallableTool, CallOrigin
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
 from sayso.base.wire.headers import param_headers
 from sayso.base.wire.jsonrpc import RpcError
 from sayso.base.wire.revisions import table
-from sayso.gate.definitions import Listing, hints_of
-from sayso.gate.request import Case, Terms
+from sayso.gate.definitions import ToolList, hints_of
+from sayso.gate.request import Request, ToolContext
 from sayso.gateway import names
 from sayso.gateway.gateway import Gateway
-from sayso.gateway.upstream.connection import Client, Connection, _Waiter
-from sayso.gateway.upstream.pool import Server
+from sayso.gateway.upstream.connection import ClientInfo, Connection, _Waiter
+from sayso.gateway.upstream.pool import UpstreamPool
 from sayso.policy.hints import with_overrides
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.snapshot import Snapshot
 
-_CLIENT = Client()  # with no capabilities: a sub-agent has no person to fill in a server's form
+_CLIENT = ClientInfo()  # with no capabilities: a sub-agent has no person to fill in a server's form
 _PATIENCE_SECONDS = 20
 _MOST_ROUNDS = 100
 
@@ -31,7 +31,7 @@ class Servers(Gateway):
 
     _needed = False
 
-    async def targets(self, origin: Origin) -> tuple[list[Target], list[str]]:
+    async def targets(self, origin: CallOrigin) -> tuple[list[CallableTool], list[str]]:
         """Their tools, and a sentence on each server that could not be listed."""
         snapshot = self.snapshot()
         if not self._needed:
@@ -44,7 +44,7 @@ class Servers(Gateway):
             except SaysoError as error:
                 problems.append(str(error))
 
-        async def listed(server: Server) -> list[Target]:
+        async def listed(server: UpstreamPool) -> list[CallableTool]:
             try:
                 async with asyncio.timeout(_PATIENCE_SECONDS):
                     connection, listing = await _reach(server, origin, anew=True)
@@ -70,27 +70,27 @@ def _is_the_assistant(config: ServerConfig) -> bool:
     return config.name == SERVER or words >= {"sayso", "assistant", "serve"}
 
 
-async def _reach(server: Server, origin: Origin, *, anew: bool) -> tuple[Connection, Listing]:
+async def _reach(server: UpstreamPool, origin: CallOrigin, *, anew: bool) -> tuple[Connection, ToolList]:
     upstream, _ = await server.ready(_CLIENT, origin.caller.principal)
     listing = await upstream.tools(_CLIENT, anew=anew)
     return await upstream.ready(_CLIENT), listing
 
 
 class _Remote:
-    def __init__(self, servers: Servers, server: str, listing: Listing, tool: str) -> None:
+    def __init__(self, servers: Servers, server: str, listing: ToolList, tool: str) -> None:
         self.server, self.tool, self.alias = server, tool, names.exposed(server, tool)
         definition = listing.tools[tool]
         hints = with_overrides(hints_of(definition), listing.overrides.get(tool, {}))
         self.definition: Json = {**definition, "annotations": hints}
         self._servers = servers
 
-    async def terms(self, origin: Origin, *, anew: bool = False) -> Terms:
+    async def terms(self, origin: CallOrigin, *, anew: bool = False) -> ToolContext:
         return (await self._route(origin, anew=anew))[1]
 
     def check(self, args: Json) -> Json:
         return args
 
-    async def run(self, case: Case, origin: Origin) -> Json:
+    async def run(self, case: Request, origin: CallOrigin) -> Json:
         params: Json = {"name": self.tool, "arguments": case.call.args}
         for number in range(_MOST_ROUNDS):
             connection, terms = await self._route(origin, anew=False)
@@ -105,7 +105,7 @@ class _Remote:
             await asyncio.sleep(min(0.05 * number, 1))
         raise SaysoError(f"The server {self.server} wants more input, which a sub-agent cannot give.")
 
-    async def _route(self, origin: Origin, *, anew: bool) -> tuple[Connection, Terms]:
+    async def _route(self, origin: CallOrigin, *, anew: bool) -> tuple[Connection, ToolContext]:
         self._servers.snapshot()
         if server := self._servers.servers.get(self.server):
             try:
@@ -115,7 +115,7 @@ class _Remote:
             snapshot, config = self._servers.snapshot(), server.config
             if self.tool in listing.tools:
                 context = snapshot.context(trust_annotations=config.trust_annotations, trust=config.trust)
-                return connection, Terms(snapshot.engine, context, listing, self.tool, self.alias)
+                return connection, ToolContext(snapshot.engine, context, listing, self.tool, self.alias)
         raise SaysoError(f"The tool {self.alias} is no longer there.")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from sayso.assistant.gating import Handle, Origin, Target
+from sayso.assistant.gating import CallableTool, CallOrigin, Handle
 from sayso.assistant.memory.database import Memory
 from sayso.assistant.memory.recall import Recall
 from sayso.assistant.own import OwnTools
@@ -17,9 +17,9 @@ from sayso.base import log
 from sayso.base.errors import FileError
 from sayso.base.jsontext import Json
 from sayso.gate.bus import MessageBus
-from sayso.gate.gate import Gatekeeper
+from sayso.gate.gate import Gate
 from sayso.policy.hints import with_overrides
-from sayso.state.catalogs import Catalog
+from sayso.state.catalogs import CachedToolList
 from sayso.state.config.live import LiveConfig
 from sayso.state.config.snapshot import Snapshot
 from sayso.state.config.sources import Options
@@ -36,7 +36,7 @@ class Assistant:
         self._memory = Memory(options.home)
         self._recall = Recall(self._memory, self._settings.embedding_model)
         self.store = open_store(snapshot, log.warn)
-        self.gate = Gatekeeper(self.store, MessageBus())
+        self.gate = Gate(self.store, MessageBus())
         self.servers = Servers(self.config, self.gate, None, shared=shared)
         self._own = self._build(snapshot)
 
@@ -52,10 +52,10 @@ class Assistant:
             self._own = self._build(snapshot)
         return self._own
 
-    def handle(self, origin: Origin) -> Handle:
+    def handle(self, origin: CallOrigin) -> Handle:
         return Handle(self.gate, self.config, origin)
 
-    async def definitions(self, origin: Origin) -> list[Json]:
+    async def definitions(self, origin: CallOrigin) -> list[Json]:
         """What this caller's tools/list shows."""
         own, gate, shown = self.own(), self.handle(origin), []
         for name, target in own.targets.items():
@@ -78,11 +78,11 @@ class Assistant:
         self.store.run(self._remember, own.catalog)
         return own
 
-    def _remember(self, catalog: Catalog) -> None:
+    def _remember(self, catalog: CachedToolList) -> None:
         """So that `sayso check`, the lint and the inbox know these tools."""
         with suppress(StoreError):
             self.store.catalogs.remember(catalog)
 
-    async def _catalog(self, origin: Origin) -> tuple[list[Target], list[str]]:
+    async def _catalog(self, origin: CallOrigin) -> tuple[list[CallableTool], list[str]]:
         others, problems = await self.servers.targets(origin)
         return [*self.own().targets.values(), *others], problems

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from sayso.base.errors import nearest
 from sayso.base.text import cut
 from sayso.policy.call import Context, ToolCall
-from sayso.policy.chain import Ladder, Rung, effective_mode, only_tightens, switched_off
+from sayso.policy.chain import BoundRule, RuleChain, effective_mode, only_tightens, switched_off
 from sayso.policy.engine import PolicyEngine, shell_parts
-from sayso.policy.hints import Belief
+from sayso.policy.hints import EffectiveHints
 from sayso.policy.loader import TRUSTED_SERVER
-from sayso.policy.match import DOUBT, NO, YES
-from sayso.policy.match_input import Subject
+from sayso.policy.match import NO, UNKNOWN, YES
+from sayso.policy.match_input import MatchInput
 from sayso.policy.names import Names, fits
 from sayso.policy.rule import PolicyRule
 from sayso.policy.verdict import Verdict
@@ -28,40 +28,40 @@ _NEEDS = {
 }
 
 
-class Standing(NamedTuple):
+class RuleOutcome(NamedTuple):
     rule: PolicyRule
     why: str
 
 
 class Explanation(NamedTuple):
-    beaten: list[Standing]  # they match, and lost
-    missed: list[Standing]  # one condition short of matching
+    beaten: list[RuleOutcome]  # they match, and lost
+    missed: list[RuleOutcome]  # one condition short of matching
     parts: list[tuple[str, Verdict]]  # of a shell command that has several
-    belief: Belief
+    belief: EffectiveHints
 
 
 def explain(engine: PolicyEngine, call: ToolCall, context: Context, verdict: Verdict) -> Explanation:
-    ladder = engine._ladder(call, context)
+    chain = engine.chain_for(call, context)
     names = Names(call.server, call.tool, call.display_name)
-    found = Explanation([], [], [], ladder.belief(call))
+    found = Explanation([], [], [], chain.belief(call))
     for rule in engine.rules:
         if rule is verdict.rule:
             continue
-        fit = names.match(rule._when.servers, rule._when.tools)
+        fit = names.match(rule.conditions.servers, rule.conditions.tools)
         name_miss = _name_miss(rule, call, fit)
         if fit == NO and not name_miss:
             continue
-        rung = Rung(rule, names, fit, context)
-        misses = [*filter(None, [name_miss]), *_static_misses(rung, call, context, found.belief)]
-        misses += _argument_misses(rule, ladder, call, context)
+        bound = BoundRule(rule, names, fit, context)
+        misses = [*filter(None, [name_miss]), *_static_misses(bound, call, context, found.belief)]
+        misses += _argument_misses(rule, chain, call, context)
         if not misses:
-            found.beaten.append(Standing(rule, _why_beaten(rung, verdict, ladder, found.belief, context)))
+            found.beaten.append(RuleOutcome(rule, _why_beaten(bound, verdict, chain, found.belief, context)))
         elif len(misses) == 1 and (rule.tier != "default" or _worth_saying(rule, call, context)):
-            found.missed.append(Standing(rule, misses[0]))
-    if _is_command(ladder, call):
-        subject = Subject(call.args, context.workspace)
+            found.missed.append(RuleOutcome(rule, misses[0]))
+    if _is_command(chain, call):
+        subject = MatchInput(call.args, context.workspace)
         found.parts.extend(
-            [(part.text, ladder.decide(call, subject)) for part in shell_parts(ladder, subject)][1:]
+            [(part.text, chain.decide(call, subject)) for part in shell_parts(chain, subject)][1:]
         )
     return found
 
@@ -73,8 +73,8 @@ def toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _is_command(ladder: Ladder, call: ToolCall) -> bool:
-    return ladder.reads_shell and isinstance(call.args.get("command"), str)
+def _is_command(chain: RuleChain, call: ToolCall) -> bool:
+    return chain.reads_shell and isinstance(call.args.get("command"), str)
 
 
 def _worth_saying(rule: PolicyRule, call: ToolCall, context: Context) -> bool:
@@ -82,13 +82,13 @@ def _worth_saying(rule: PolicyRule, call: ToolCall, context: Context) -> bool:
     if rule.source == TRUSTED_SERVER:
         return context.trust
     claims_read = (call.annotations or {}).get("readOnlyHint") is True
-    return claims_read and rule.decision == "allow" and rule._when.modes is None
+    return claims_read and rule.decision == "allow" and rule.conditions.modes is None
 
 
 def _name_miss(rule: PolicyRule, call: ToolCall, fit: int) -> str | None:
     """Why the names do not fit, if they nearly do."""
-    servers, tools = rule._when.servers, rule._when.tools
-    if fit == DOUBT and rule.decision == "allow":
+    servers, tools = rule.conditions.servers, rule.conditions.tools
+    if fit == UNKNOWN and rule.decision == "allow":
         fix = f"mcpName = {toml(call.server)} and toolName = {toml(call.tool)}"
         return f"an allow rule must name the server: write {fix}"
     if fit != NO:
@@ -112,25 +112,25 @@ def _misspelling(patterns: tuple[str, ...], names: list[str]) -> str | None:
     return None
 
 
-def _static_misses(rung: Rung, call: ToolCall, context: Context, belief: Belief) -> list[str]:
-    rule, when = rung.rule, rung.when
+def _static_misses(bound: BoundRule, call: ToolCall, context: Context, belief: EffectiveHints) -> list[str]:
+    rule, when = bound.rule, bound.when
     misses = []
     if switched_off(rule, context):
         what = "trust = true" if rule.source == TRUSTED_SERVER else "its allow"
-        where = "its file is not trusted" if rule._tighten_only else f"the folder is {context.folder}"
-        if rule._tighten_only and rule.tier == "admin":
+        where = "its file is not trusted" if rule.tighten_only else f"the folder is {context.folder}"
+        if rule.tighten_only and rule.tier == "admin":
             where = "--admin-policy can only tighten where system files exist"
         misses.append(f"{what} is off, because {where}")
     mode = effective_mode(context)
     if key := when.missed_circumstance(call, context, mode):
         now = {"modes": mode, "interactive": context.interactive}.get(key, getattr(call, key, None))
         misses.append(
-            f"{key} is {toml(rule._keys[key])}, and this call has {'none' if now is None else toml(now)}"
+            f"{key} is {toml(rule.raw[key])}, and this call has {'none' if now is None else toml(now)}"
         )
-    hints = rung.match_hints(call, belief)
-    if hints == DOUBT and rule.decision == "allow":
+    hints = bound.match_hints(call, belief)
+    if hints == UNKNOWN and rule.decision == "allow":
         misses.append("toolAnnotations cannot be judged, because the server's hints are not believed")
-    elif hints == NO and when.claims is not None and when.match_claims(call, rung.believes) == NO:
+    elif hints == NO and when.claims is not None and when.match_claims(call, bound.believes) == NO:
         claims = toml(dict(call.annotations)) if call.annotations else "nothing"
         misses.append(f"toolAnnotations is {toml(when.claims)}, and the tool claims {cut(claims, 120)}")
     elif hints == NO:
@@ -140,29 +140,29 @@ def _static_misses(rung: Rung, call: ToolCall, context: Context, belief: Belief)
     return misses
 
 
-def _argument_misses(rule: PolicyRule, ladder: Ladder, call: ToolCall, context: Context) -> list[str]:
+def _argument_misses(rule: PolicyRule, chain: RuleChain, call: ToolCall, context: Context) -> list[str]:
     """For a shell command, the misses of the part that comes nearest."""
-    subject = Subject(call.args, context.workspace)
-    is_command = _is_command(ladder, call) or (
-        rule._when.on_command and isinstance(call.args.get("command"), str)
+    subject = MatchInput(call.args, context.workspace)
+    is_command = _is_command(chain, call) or (
+        rule.conditions.on_command and isinstance(call.args.get("command"), str)
     )
     attempts = []
-    for part in shell_parts(ladder, subject) if is_command else [None]:
-        results = [(key, test(subject)) for key, test in rule._when.tests]
-        needed = YES if rule.decision == "allow" else DOUBT
+    for part in shell_parts(chain, subject) if is_command else [None]:
+        results = [(key, test(subject)) for key, test in rule.conditions.tests]
+        needed = YES if rule.decision == "allow" else UNKNOWN
         attempts.append([_why_missed(rule, key, result, call) for key, result in results if result < needed])
-        if part and not part.understood and needed == YES and rule._when.on_command:
+        if part and not part.understood and needed == YES and rule.conditions.on_command:
             return attempts[0] or ["not all of the command's syntax is understood"]
     return min(attempts, key=len)
 
 
 def _why_missed(rule: PolicyRule, key: str, result: int, call: ToolCall) -> str:
     if not key.startswith("args."):
-        verb = "cannot be judged on" if result == DOUBT else "does not fit"
+        verb = "cannot be judged on" if result == UNKNOWN else "does not fit"
         what = "the arguments" if key == "argsPattern" else "the command"
-        return f"{key} = {toml(rule._keys[key])} {verb} {what}"
+        return f"{key} = {toml(rule.raw[key])} {verb} {what}"
     name = key.removeprefix("args.")
-    spec = rule._keys["args"][name]
+    spec = rule.raw["args"][name]
     top = name if name in call.args else name.partition(".")[0]
     if top not in call.args:
         close = nearest(top, call.args)
@@ -174,11 +174,13 @@ def _why_missed(rule: PolicyRule, key: str, result: int, call: ToolCall) -> str:
     return f"{key} cannot be judged on {value}: it needs {' and '.join(needs) or 'a value of the same type'}"
 
 
-def _why_beaten(rung: Rung, verdict: Verdict, ladder: Ladder, belief: Belief, context: Context) -> str:
-    rule, winner = rung.rule, verdict.rule
-    if rule.decision != "deny" and ladder.outranked_by_plan(rung, belief):
+def _why_beaten(
+    bound: BoundRule, verdict: Verdict, chain: RuleChain, belief: EffectiveHints, context: Context
+) -> str:
+    rule, winner = bound.rule, verdict.rule
+    if rule.decision != "deny" and chain.outranked_by_plan(bound, belief):
         return 'it does not list "plan" in its modes'
-    if winner is not None and rule._rank <= winner._rank:
+    if winner is not None and rule.rank <= winner.rank:
         if rule.tier != winner.tier:
             return "lower tier"
         if rule.priority != winner.priority:

@@ -11,7 +11,7 @@ from sayso.base import log
 from sayso.base.errors import SaysoError
 from sayso.cli.options import policy_options, stacked
 from sayso.gate.bus import MessageBus
-from sayso.gate.gate import Gatekeeper
+from sayso.gate.gate import Gate
 from sayso.gateway.gateway import Gateway
 from sayso.net import loop
 from sayso.state.config.live import LiveConfig
@@ -99,11 +99,11 @@ def _run(options: Options, single: ServerConfig | None, address: Address | None,
 
                 await serve_http(gateway, address, stop, no_auth=no_auth)
             else:
-                from sayso.gateway.downstream.stdio import StdioFront
+                from sayso.gateway.downstream.stdio import StdioServer
 
-                await StdioFront(gateway, stop).serve()
+                await StdioServer(gateway, stop).serve()
         finally:
             await gateway.close()
 
     with open_store(live.current(), log.warn) as store:
-        loop.run(main(Gateway(live, Gatekeeper(store, MessageBus()), single, shared=bool(address))))
+        loop.run(main(Gateway(live, Gate(store, MessageBus()), single, shared=bool(address))))

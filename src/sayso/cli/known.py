@@ -6,7 +6,7 @@ from msgspec import structs
 
 from sayso.base import log
 from sayso.base.errors import SaysoError
-from sayso.state.catalogs import Catalog
+from sayso.state.catalogs import CachedToolList
 from sayso.state.config.snapshot import Snapshot
 from sayso.state.config.storage import open_store
 from sayso.state.store import Store
@@ -23,10 +23,10 @@ def read_only_store(snapshot: Snapshot) -> Store:
 
 async def find_catalog(
     snapshot: Snapshot, store: Store, name: str, *, may_start: bool
-) -> tuple[Catalog, bool]:
+) -> tuple[CachedToolList, bool]:
     """A server's tools with today's settings, and whether the tools are known at all."""
     entry = snapshot.servers.get(name)
-    unknown = Catalog(server=name, identity="", hello={}, tools=[])
+    unknown = CachedToolList(server=name, identity="", hello={}, tools=[])
     if entry is None or not entry.startable:
         # It runs under `sayso run`, so its flags are known only from the last time.
         seen = store.catalogs.get(name)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sayso.clients.editing.document import Document, Keys
+from sayso.clients.editing.document import Keys, SettingsFile
 from sayso.clients.launch import Launch, Wrapper
 from sayso.clients.prompt_setting import Switch
 from sayso.state.config.entries import expand_variables
@@ -37,7 +37,7 @@ class Client:
     def user_files(self) -> list[Path]:
         raise NotImplementedError
 
-    def other_projects(self, servers: Document) -> list[Path]:
+    def other_projects(self, servers: SettingsFile) -> list[Path]:
         """Project folders that one of the user's files mentions."""
         return []
 
@@ -95,7 +95,7 @@ class Client:
         """Whether this value only names a variable, which `write` will have the client pass on."""
         return False
 
-    def switch(self, server: Server) -> Switch | None:
+    def switch(self, server: ClientServer) -> Switch | None:
         """The setting that stops the client asking about this server, if a file holds one."""
         return None
 
@@ -103,16 +103,16 @@ class Client:
         """Whether the switch for the server `name` can also silence a server called `other`."""
         return name == other
 
-    def check_switch(self, server: Server, documents: Sequence[Document]) -> None:
+    def check_switch(self, server: ClientServer, documents: Sequence[SettingsFile]) -> None:
         """Raise Unsupported if the switch would do more than stop a question."""
 
 
 @dataclass(frozen=True)
-class Server:
+class ClientServer:
     """One entry in one file."""
 
     client: Client
-    document: Document
+    document: SettingsFile
     keys: Keys
     folder: Path | None = None  # the project that it is for
     in_project: bool = False  # its file came with the project

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso.base.errors import FileError
-from sayso.clients.editing.document import Document, Keys
+from sayso.clients.editing.document import Keys, SettingsFile
 
 
 class Switch(Struct, frozen=True, omit_defaults=True):
@@ -20,11 +20,11 @@ class Switch(Struct, frozen=True, omit_defaults=True):
     previous: Any = None
     created: int = 0  # how many of the last `keys` were not there
 
-    def is_off(self, document: Document) -> bool:
+    def is_off(self, document: SettingsFile) -> bool:
         current = document.get(self.keys)
         return isinstance(current, list) and self.value in current if self.listed else current == self.value
 
-    def turn_off(self, document: Document) -> Switch:
+    def turn_off(self, document: SettingsFile) -> Switch:
         """Returns a switch that remembers how to turn back."""
         if isinstance(whole := document.get(self.keys[:-1]), str):
             document.set(self.keys[:-1], {"*": whole})  # one word is short for a table of patterns
@@ -35,7 +35,7 @@ class Switch(Struct, frozen=True, omit_defaults=True):
         document.set(self.keys, [*(current or []), self.value] if self.listed else self.value)
         return replace(self, previous=None if self.listed else current, created=created)
 
-    def turn_on(self, document: Document) -> None:
+    def turn_on(self, document: SettingsFile) -> None:
         if not self.is_off(document):
             return
         rest = [item for item in document.get(self.keys) if item != self.value] if self.listed else None

@@ -7,12 +7,12 @@ import time
 
 from sayso.base.errors import SaysoError
 from sayso.gate.decide import covers
-from sayso.policy.verdict import Lift
+from sayso.policy.verdict import GrantScope
 from sayso.state import catalogs, grants, questions
 from sayso.state.audit.redact import redact
 from sayso.state.db.database import Transaction
 from sayso.state.grants import Grant
-from sayso.state.questions import Question, Subject
+from sayso.state.questions import Question, QuestionDetails
 from sayso.state.store import Store
 
 SCOPES = {"session": "session", "always_tool": "tool", "always_reads": "reads", "always_server": "server"}
@@ -26,7 +26,7 @@ class AnswerError(SaysoError):
 
 def offers(lift: int, *, session: bool, server: bool, read_only: bool) -> list[str]:
     """Only answers that would take effect."""
-    tool, wide = lift >= Lift.TOOL, lift >= Lift.ANY and server
+    tool, wide = lift >= GrantScope.TOOL, lift >= GrantScope.ANY and server
     offered = {
         "session": tool and session,
         "always_tool": tool,
@@ -92,7 +92,7 @@ def log_grant(store: Store, kind: str, grant: Grant, approver: str | None, chann
     )
 
 
-def _log_late_denial(store: Store, subject: Subject, approver: str | None, channel: str) -> None:
+def _log_late_denial(store: Store, subject: QuestionDetails, approver: str | None, channel: str) -> None:
     """No call is waiting to record it, and there may be no retry."""
     args, redacted = redact(subject.args)
     call = {"server": subject.server, "tool": subject.tool, "args": args, "redacted": int(redacted)}
@@ -100,7 +100,7 @@ def _log_late_denial(store: Store, subject: Subject, approver: str | None, chann
     store.record_event("deny", "a pending call", approver, outcome="denied", answer="deny", **call, **who)
 
 
-def _reaches(grant: Grant, subject: Subject, lift: int) -> bool:
+def _reaches(grant: Grant, subject: QuestionDetails, lift: int) -> bool:
     who = subject.principal, subject.subagent, subject.session
     return covers(grant, lift, subject.read_only, subject.tool, *who)
 
@@ -111,7 +111,7 @@ def _accept_definition(db: Transaction, approved: Question) -> None:
     server = subject.server or ""
     catalogs.set_baseline(db, server, subject.identity, subject.tool, subject.digest)
     for grant, pin in grants.near(db, server, subject.identity, subject.tool):
-        if pin != subject.digest and _reaches(grant, subject, Lift.ANY):
+        if pin != subject.digest and _reaches(grant, subject, GrantScope.ANY):
             grants.pin(db, grant.id, [(subject.tool, subject.digest)])
             for question in _other_open(db, approved):
                 other = question.subject
@@ -128,7 +128,7 @@ def _other_open(db: Transaction, question: Question) -> list[Question]:
 
 
 def _new_grant(
-    subject: Subject,
+    subject: QuestionDetails,
     scope: str,
     approver: str | None,
     seconds: float | None,

@@ -12,7 +12,7 @@ from sayso.base import log
 from sayso.gate.answers import AnswerError, answer_question
 from sayso.gate.bus import Approver, MessageBus, consult
 from sayso.gate.messages import ToolConfirmationRequest, ToolConfirmationResponse
-from sayso.gate.request import Asking
+from sayso.gate.request import ApprovalOptions
 from sayso.gate.watcher import Watcher
 from sayso.state.questions import Question
 from sayso.state.store import Store
@@ -20,14 +20,14 @@ from sayso.state.store import Store
 _PROGRESS_SECONDS = 5.0
 
 
-class Hearing:
+class PendingApproval:
     def __init__(
         self,
         store: Store,
         bus: MessageBus,
         question: Question,
         request: ToolConfirmationRequest,
-        asking: Asking,
+        asking: ApprovalOptions,
     ) -> None:
         self._store, self._bus, self._question, self._request, self._asking = (
             store,

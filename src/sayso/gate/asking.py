@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 
 from sayso.gate.answers import offers
-from sayso.gate.decide import Ruling, source_of
-from sayso.gate.request import QUESTION_SECONDS, Asking, Case
-from sayso.policy.hints import believe
+from sayso.gate.decide import Evaluation, source_of
+from sayso.gate.request import QUESTION_SECONDS, ApprovalOptions, Request
+from sayso.policy.hints import resolve_hints
 from sayso.state import catalogs
-from sayso.state.questions import Question, Subject
+from sayso.state.questions import Question, QuestionDetails
 from sayso.state.store import Store
 
 
-def open_question(store: Store, case: Case, ruling: Ruling, asking: Asking) -> Question:
+def open_question(store: Store, case: Request, ruling: Evaluation, asking: ApprovalOptions) -> Question:
     """Blocks. Raises TooManyQuestions."""
     listing = case.terms.listing
     subject = _subject(case, ruling)
@@ -35,15 +35,15 @@ def open_question(store: Store, case: Case, ruling: Ruling, asking: Asking) -> Q
     )
 
 
-def _subject(case: Case, ruling: Ruling) -> Subject:
+def _subject(case: Request, ruling: Evaluation) -> QuestionDetails:
     call, terms, verdict = case.call, case.terms, ruling.verdict
     listing, context = terms.listing, terms.context
     claimed = listing.claimed(call.tool)
-    believed = believe(call.annotations, call.overrides, believed=context.trust_annotations)
+    believed = resolve_hints(call.annotations, call.overrides, believed=context.trust_annotations)
     stated = bool(call.overrides or (call.annotations and context.trust_annotations))
     read_only = claimed.effect == "read"
     title = listing.tools[call.tool].get("title") or (call.annotations or {}).get("title")
-    return Subject(
+    return QuestionDetails(
         server=call.server,
         tool=call.tool,
         args=dict(call.args),
@@ -56,9 +56,12 @@ def _subject(case: Case, ruling: Ruling) -> Subject:
         reason=ruling.reason or verdict.message,
         change=ruling.change,
         offers=offers(
-            verdict._lift, session=bool(case.caller.session), server=bool(call.server), read_only=read_only
+            verdict.max_grant_scope,
+            session=bool(case.caller.session),
+            server=bool(call.server),
+            read_only=read_only,
         ),
-        lift=verdict._lift,
+        lift=verdict.max_grant_scope,
         caller=case.caller.name,
         principal=call.principal,
         subagent=call.subagent,

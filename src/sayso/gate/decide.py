@@ -5,16 +5,16 @@ from __future__ import annotations
 from msgspec import Struct, structs
 
 from sayso.base.jsontext import Json
-from sayso.gate.definitions import Listing, difference, hints_of
-from sayso.gate.request import Case
+from sayso.gate.definitions import ToolList, difference, hints_of
+from sayso.gate.request import Request
 from sayso.policy.hints import DEFAULTS
-from sayso.policy.verdict import Lift, Verdict
+from sayso.policy.verdict import GrantScope, Verdict
 from sayso.state import catalogs, grants
 from sayso.state.db.database import Database, Reader
 from sayso.state.grants import Grant
 
 
-class Ruling(Struct, gc=False):
+class Evaluation(Struct, gc=False):
     verdict: Verdict
     decision: str  # the verdict's, unless a grant lifts it or loosened hints hold it back
     grant: Grant | None = None
@@ -22,14 +22,14 @@ class Ruling(Struct, gc=False):
     change: list[str] | None = None
 
 
-def judge(db: Reader, case: Case) -> Ruling:
+def judge(db: Reader, case: Request) -> Evaluation:
     call, terms = case.call, case.terms
     verdict = terms.engine.check(call, terms.context)
-    ruling = Ruling(verdict, verdict.decision)
+    ruling = Evaluation(verdict, verdict.decision)
     if call.tool in (terms.listing.loosened or ()):
         _mind_loosened(db, case, ruling)
     # Any approval pins the definition, so a question shows a change even where no grant could lift it.
-    if ruling.decision == "ask_user" or (ruling.decision == "deny" and ruling.verdict._lift):
+    if ruling.decision == "ask_user" or (ruling.decision == "deny" and ruling.verdict.max_grant_scope):
         _apply_grants(db, case, ruling)
     return ruling
 
@@ -52,28 +52,32 @@ def covers(
     if grant.subagent != subagent or not (grant.everyone or grant.principal == principal):
         return False
     if grant.scope in ("tool", "session"):
-        return lift >= Lift.TOOL and grant.tool == tool and grant.session in (None, session)
-    return lift >= Lift.ANY and (grant.scope == "server" or read_only)
+        return lift >= GrantScope.TOOL and grant.tool == tool and grant.session in (None, session)
+    return lift >= GrantScope.ANY and (grant.scope == "server" or read_only)
 
 
-def _apply_grants(db: Reader, case: Case, ruling: Ruling) -> None:
+def _apply_grants(db: Reader, case: Request, ruling: Evaluation) -> None:
     call, listing = case.call, case.terms.listing
     near = grants.near(db, call.server or "", listing.identity, call.tool)
     if not near:
         return
     read_only, digest = listing.claimed(call.tool).effect == "read", listing.digest(call.tool)
     who = call.tool, call.principal, call.subagent, case.caller.session
-    lifting = [(grant, pin) for grant, pin in near if covers(grant, ruling.verdict._lift, read_only, *who)]
+    lifting = [
+        (grant, pin) for grant, pin in near if covers(grant, ruling.verdict.max_grant_scope, read_only, *who)
+    ]
     if pinned := [grant for grant, pin in lifting if pin == digest]:
         ruling.decision, ruling.grant = "allow", min(pinned, key=lambda grant: grant.uses_left is not None)
-    elif stale := [pin for grant, pin in near if pin != digest and covers(grant, Lift.ANY, read_only, *who)]:
+    elif stale := [
+        pin for grant, pin in near if pin != digest and covers(grant, GrantScope.ANY, read_only, *who)
+    ]:
         old = next((catalogs.definition(db, pin) for pin in stale if pin), None)
         ruling.change = difference(old, listing.tools[call.tool])
         if lifting:
             ruling.reason = f"The tool {'has changed' if old else 'is new'} since you approved its use."
 
 
-def _mind_loosened(db: Reader, case: Case, ruling: Ruling) -> None:
+def _mind_loosened(db: Reader, case: Request, ruling: Evaluation) -> None:
     """Ask if only the new hints let the call run."""
     call, terms, listing = case.call, case.terms, case.terms.listing
     baseline = catalogs.baselines(db, call.server or "", listing.identity).get(call.tool)
@@ -94,7 +98,7 @@ def _looser(new: Json, old: Json) -> bool:
     return any(hints.get(hint) is (not worst) is not before.get(hint) for hint, worst in DEFAULTS.items())
 
 
-def observe(database: Database, listing: Listing, *, write: bool = True) -> None:
+def record_baselines(database: Database, listing: ToolList, *, write: bool = True) -> None:
     """Compare a fresh listing with the last accepted hints, and accept what is no looser."""
     server, loosened, accepted = listing.server or "", set(), []
     baselines = catalogs.baselines(database, server, listing.identity)

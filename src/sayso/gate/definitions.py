@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from sayso.base.jsontext import Json, dumps
-from sayso.policy.hints import Belief, believe
+from sayso.policy.hints import EffectiveHints, resolve_hints
 
 
-class Listing:
+class ToolList:
     """One server's tools, as it listed them just now."""
 
     def __init__(
@@ -27,9 +27,9 @@ class Listing:
             self._digests[tool] = digest_of(_canonical(self.tools[tool]))
         return self._digests[tool]
 
-    def claimed(self, tool: str) -> Belief:
+    def claimed(self, tool: str) -> EffectiveHints:
         """What the tool does, if the server is taken at its word."""
-        return believe(hints_of(self.tools[tool]), self.overrides.get(tool))
+        return resolve_hints(hints_of(self.tools[tool]), self.overrides.get(tool))
 
     @cached_property
     def pins(self) -> dict[str, tuple[str, bool]]:

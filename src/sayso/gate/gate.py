@@ -15,17 +15,17 @@ from sayso.base.errors import SaysoError
 from sayso.base.wire.jsonrpc import RpcError
 from sayso.gate import record
 from sayso.gate.answers import AnswerError, answer_question
-from sayso.gate.approval import Hearing
+from sayso.gate.approval import PendingApproval
 from sayso.gate.asking import open_question
 from sayso.gate.bus import MessageBus
-from sayso.gate.decide import Ruling, judge, observe, source_of
+from sayso.gate.decide import Evaluation, judge, record_baselines, source_of
 from sayso.gate.messages import PolicyUpdate, ToolExecutionResult
-from sayso.gate.request import Asking, Case, Passage
+from sayso.gate.request import ApprovalOptions, CallRecord, Request
 from sayso.gate.watcher import Watcher
-from sayso.policy.verdict import Lift
+from sayso.policy.verdict import GrantScope
 from sayso.policy.wording import NOBODY
 from sayso.state.audit.chain import Result
-from sayso.state.questions import Question, Status, TooManyQuestions
+from sayso.state.questions import Question, QuestionState, TooManyQuestions
 from sayso.state.store import Store
 
 
@@ -34,33 +34,33 @@ class Observer(Protocol):
 
     def asked(self, question: Question) -> None: ...
 
-    def settled(self, passage: Passage) -> None: ...
+    def settled(self, passage: CallRecord) -> None: ...
 
-    def finished(self, passage: Passage, status: str, seconds: float) -> None: ...
+    def finished(self, passage: CallRecord, status: str, seconds: float) -> None: ...
 
 
 _DECLINED = "The user declined it. Do not try it again, or another way, unless they ask."
 
 
-class Gatekeeper:
+class Gate:
     observer: Observer | None = None
 
     def __init__(self, store: Store, bus: MessageBus) -> None:
         self.store, self.bus = store, bus
         self._ids = map(f"{os.urandom(6).hex()}-{{:07x}}".format, itertools.count())
         self._watchers: WeakKeyDictionary[asyncio.AbstractEventLoop, Watcher] = WeakKeyDictionary()
-        self._hearings: set[Hearing] = set()
+        self._hearings: set[PendingApproval] = set()
 
-    def preview(self, case: Case) -> Ruling:
+    def preview(self, case: Request) -> Evaluation:
         """What a live call would meet, grants included. It records and spends nothing."""
-        observe(self.store.state, case.terms.listing, write=False)
+        record_baselines(self.store.state, case.terms.listing, write=False)
         return judge(self.store.state, case)
 
-    def decide_now(self, case: Case) -> Passage | None:
+    def decide_now(self, case: Request) -> CallRecord | None:
         """Settle a call without waiting on anything, or return None if it needs `confirm`."""
         if not self.store.local or case.terms.listing.loosened is None:
             return None
-        passage = Passage(next(self._ids), case, time.time())
+        passage = CallRecord(next(self._ids), case, time.time())
         try:
             ruling = judge(self.store.state, case)
             if (ruling.grant and ruling.grant.uses_left is not None) or not _settle(passage, ruling):
@@ -70,9 +70,9 @@ class Gatekeeper:
             _break_off(passage, error)
         return self._conclude(passage, asked=False)
 
-    async def confirm(self, case: Case, asking: Asking, id: str | None = None) -> Passage:
+    async def confirm(self, case: Request, asking: ApprovalOptions, id: str | None = None) -> CallRecord:
         """Settle any call, or leave it pending. `id` is that of a call that this one continues."""
-        passage = Passage(id or next(self._ids), case, time.time())
+        passage = CallRecord(id or next(self._ids), case, time.time())
         try:
             await self._deliberate(passage, asking)
             await self._record(passage, None if passage.outcome == "pending" else passage.message)
@@ -85,13 +85,13 @@ class Gatekeeper:
             self._abandon(passage)
         return self._conclude(passage, asked=passage.asked)
 
-    async def resume(self, id: str, key: str, case: Case) -> Passage:
+    async def resume(self, id: str, key: str, case: Request) -> CallRecord:
         """Another input round of an allowed call. Nobody is asked again, but a new deny stops it."""
-        passage = Passage(id, case, time.time(), outcome="allowed", started=time.perf_counter())
+        passage = CallRecord(id, case, time.time(), outcome="allowed", started=time.perf_counter())
         try:
             verdict = case.terms.engine.check(case.call, case.terms.context)
-            if verdict.decision == "deny" and not verdict._lift:
-                _settle(passage, Ruling(verdict, "deny"))
+            if verdict.decision == "deny" and not verdict.max_grant_scope:
+                _settle(passage, Evaluation(verdict, "deny"))
             elif key != case.key():
                 _deny(passage, "The tool changed while the call was under way. Call it again.")
             if passage.outcome == "denied":
@@ -100,14 +100,14 @@ class Gatekeeper:
             _break_off(passage, error)
         return passage
 
-    async def refuse(self, case: Case, why: str) -> None:
+    async def refuse(self, case: Request, why: str) -> None:
         """Log a call that cannot even be judged."""
-        passage = Passage(next(self._ids), case, time.time())
+        passage = CallRecord(next(self._ids), case, time.time())
         _deny(passage, why)
         with suppress(SaysoError):
             await self._record(passage, why)
 
-    def finish(self, passage: Passage, status: str) -> None:
+    def finish(self, passage: CallRecord, status: str) -> None:
         """How an allowed call ended: ok, error, failed or cancelled."""
         seconds = time.perf_counter() - passage.started
         self.store.audit.finish(Result(passage.id, status, int(seconds * 1e6)))
@@ -128,10 +128,10 @@ class Gatekeeper:
         for hearing in self._hearings:
             hearing.release()
 
-    async def _deliberate(self, passage: Passage, asking: Asking) -> None:
+    async def _deliberate(self, passage: CallRecord, asking: ApprovalOptions) -> None:
         store = self.store
         question = await self._resumed(passage, asking) if asking.resumed else None
-        status: Status | None = None
+        status: QuestionState | None = None
         if asking.resumed and asking.resumed[1] == "deny" and not question:  # it is gone, but no means no
             passage.answer, passage.approver, passage.channel = "deny", passage.case.caller.name, "form"
             _deny(passage, _DECLINED)
@@ -144,7 +144,7 @@ class Gatekeeper:
                 passage.case = await asking.refresh()
             case = passage.case
             if case.terms.listing.loosened is None:
-                await store.run(observe, store.state, case.terms.listing)
+                await store.run(record_baselines, store.state, case.terms.listing)
             ruling = await store.consult(judge, case)
             if question and status and self._use_answer(passage, ruling, question, status):
                 return
@@ -160,7 +160,7 @@ class Gatekeeper:
                 self.bus.publish(record.request_for(passage, question))
                 return
 
-    async def _ask(self, passage: Passage, ruling: Ruling, asking: Asking) -> Question:
+    async def _ask(self, passage: CallRecord, ruling: Evaluation, asking: ApprovalOptions) -> Question:
         await self._record(passage)
         opening = self.store.run(open_question, self.store, passage.case, ruling, asking)
         try:
@@ -178,7 +178,7 @@ class Gatekeeper:
             self.observer.asked(question)
         return question
 
-    async def _resumed(self, passage: Passage, asking: Asking) -> Question | None:
+    async def _resumed(self, passage: CallRecord, asking: ApprovalOptions) -> Question | None:
         """A modern client is back with its form. Its answer counts unless another was recorded first."""
         assert asking.resumed
         store, case, (id, answer) = self.store, passage.case, asking.resumed
@@ -194,11 +194,15 @@ class Gatekeeper:
             passage.question = None
         return question
 
-    async def _hear(self, passage: Passage, question: Question, asking: Asking) -> Status | None:
+    async def _hear(
+        self, passage: CallRecord, question: Question, asking: ApprovalOptions
+    ) -> QuestionState | None:
         """Wait for the answer, and take it. `passage.question` stays set if the call is left pending."""
         store = self.store
         if question.state == "open":
-            hearing = Hearing(store, self.bus, question, record.request_for(passage, question), asking)
+            hearing = PendingApproval(
+                store, self.bus, question, record.request_for(passage, question), asking
+            )
             watcher = self._watchers.setdefault(asyncio.get_running_loop(), Watcher(store))
             passage.asked = True
             self._hearings.add(hearing)
@@ -222,11 +226,15 @@ class Gatekeeper:
             _deny(passage, _DECLINED)
         return status
 
-    def _use_answer(self, passage: Passage, ruling: Ruling, question: Question, status: Status) -> bool:
+    def _use_answer(
+        self, passage: CallRecord, ruling: Evaluation, question: Question, status: QuestionState
+    ) -> bool:
         """Allow the call on an approval, if that is still good under the present policy and definition."""
         verdict = ruling.verdict
-        outdated = status.grant_id and ruling.decision != "allow" and verdict._lift < question.subject.lift
-        forbidden = verdict.decision == "deny" and verdict._lift == Lift.NONE
+        outdated = (
+            status.grant_id and ruling.decision != "allow" and verdict.max_grant_scope < question.subject.lift
+        )
+        forbidden = verdict.decision == "deny" and verdict.max_grant_scope == GrantScope.NONE
         if status.state != "answered" or status.key != passage.case.key() or outdated or forbidden:
             return False
         passage.verdict, passage.outcome, passage.message = verdict, "allowed", ""
@@ -237,17 +245,17 @@ class Gatekeeper:
             self.bus.publish(PolicyUpdate(passage.id, status.grant_id, status.answer, call.server, call.tool))
         return True
 
-    async def _record(self, passage: Passage, reason: str | None = None) -> None:
+    async def _record(self, passage: CallRecord, reason: str | None = None) -> None:
         await self.store.record(record.entry_for(passage, reason or None))
 
-    def _abandon(self, passage: Passage) -> None:
+    def _abandon(self, passage: CallRecord) -> None:
         if passage.question:
             self.withdraw(passage.question)
         passage.question = passage.form = None
         entry = record.entry_for(passage, passage.message)
         self.store.run(self.store.audit.record, entry).add_done_callback(_ignore)
 
-    def _conclude(self, passage: Passage, *, asked: bool) -> Passage:
+    def _conclude(self, passage: CallRecord, *, asked: bool) -> CallRecord:
         if self.observer:
             self.observer.settled(passage)
         if self.bus._subscribers and passage.outcome != "pending":
@@ -256,7 +264,7 @@ class Gatekeeper:
         return passage
 
 
-def refusal(passage: Passage) -> str:
+def refusal(passage: CallRecord) -> str:
     """What the model is told of a call that did not run."""
     call = passage.case.call
     name = call.display_name or call.tool
@@ -265,7 +273,7 @@ def refusal(passage: Passage) -> str:
     return f"sayso denied {name}, and it has not run. {passage.message}"
 
 
-def _settle(passage: Passage, ruling: Ruling) -> bool:
+def _settle(passage: CallRecord, ruling: Evaluation) -> bool:
     """Apply a ruling that needs no person, and say whether it was one."""
     verdict = passage.verdict = ruling.verdict
     passage.rule = source_of(verdict)
@@ -287,15 +295,15 @@ def _settle(passage: Passage, ruling: Ruling) -> bool:
     return True
 
 
-def _answered(passage: Passage, status: Status) -> None:
+def _answered(passage: CallRecord, status: QuestionState) -> None:
     passage.answer, passage.approver, passage.channel = status.answer, status.approver, status.channel
 
 
-def _deny(passage: Passage, message: str) -> None:
+def _deny(passage: CallRecord, message: str) -> None:
     passage.outcome, passage.message = "denied", message
 
 
-def _break_off(passage: Passage, error: Exception) -> None:
+def _break_off(passage: CallRecord, error: Exception) -> None:
     if isinstance(error, SaysoError | RpcError):
         _deny(passage, f"The cause: {error}.")
         log.warn(f"refused a call: {error}")

@@ -13,7 +13,7 @@ from sayso.gate.messages import (
     ToolConfirmationResponse,
     ToolPolicyRejection,
 )
-from sayso.gate.request import Passage
+from sayso.gate.request import CallRecord
 from sayso.gate.summary import summarize
 from sayso.policy.wording import OWN_FILES
 from sayso.state.audit.chain import Entry
@@ -21,7 +21,7 @@ from sayso.state.audit.redact import redact
 from sayso.state.questions import Question
 
 
-def entry_for(passage: Passage, reason: str | None = None) -> Entry:
+def entry_for(passage: CallRecord, reason: str | None = None) -> Entry:
     case = passage.case
     call = case.call
     args, redacted = redact(call.args)
@@ -49,7 +49,7 @@ def entry_for(passage: Passage, reason: str | None = None) -> Entry:
     )
 
 
-def request_for(passage: Passage, question: Question | None = None) -> ToolConfirmationRequest:
+def request_for(passage: CallRecord, question: Question | None = None) -> ToolConfirmationRequest:
     assert passage.verdict
     # A copy: what a subscriber does to it must not change what runs.
     call = passage.case.call
@@ -64,7 +64,7 @@ def request_for(passage: Passage, question: Question | None = None) -> ToolConfi
     return ToolConfirmationRequest(passage.id, call, passage.verdict, metadata, answers, summary)
 
 
-def announce(bus: MessageBus, passage: Passage, *, asked: bool) -> None:
+def announce(bus: MessageBus, passage: CallRecord, *, asked: bool) -> None:
     """Tell subscribers how a call was settled, with the request first unless they have had it."""
     if passage.verdict is None:
         return

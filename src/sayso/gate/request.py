@@ -8,11 +8,11 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from sayso.base.jsontext import dumps
-from sayso.gate.definitions import Listing, digest_of, hints_of
+from sayso.gate.definitions import ToolList, digest_of, hints_of
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.verdict import Verdict
-from sayso.state.questions import Subject
+from sayso.state.questions import QuestionDetails
 
 QUESTION_SECONDS = 600.0
 
@@ -24,11 +24,16 @@ class Caller(Struct, frozen=True):
     session: str | None = None  # None where the transport has no sessions
 
 
-class Terms:
+class ToolContext:
     """All that bears on one tool's calls but their arguments and caller. Reused until something changes."""
 
     def __init__(
-        self, engine: PolicyEngine, context: Context, listing: Listing, tool: str, shown_as: str | None = None
+        self,
+        engine: PolicyEngine,
+        context: Context,
+        listing: ToolList,
+        tool: str,
+        shown_as: str | None = None,
     ) -> None:
         self.engine, self.context, self.listing, self.tool = engine, context, listing, tool
         self.shown_as = None if shown_as == tool else shown_as
@@ -53,13 +58,13 @@ class Terms:
             server, self.tool, args, self.hints, subagent, principal, self.overrides, self.shown_as
         )
 
-    def case(self, args: dict[str, Any], caller: Caller, subagent: str | None = None) -> Case:
-        return Case(self.call(args, caller.principal, subagent), self, caller)
+    def case(self, args: dict[str, Any], caller: Caller, subagent: str | None = None) -> Request:
+        return Request(self.call(args, caller.principal, subagent), self, caller)
 
 
-class Case(Struct, gc=False):
+class Request(Struct, gc=False):
     call: ToolCall
-    terms: Terms
+    terms: ToolContext
     caller: Caller
 
     def key(self) -> str:
@@ -69,11 +74,11 @@ class Case(Struct, gc=False):
         return digest_of([self.caller.id, call.subagent, *tool, call.args])
 
 
-class Passage(Struct, gc=False):
+class CallRecord(Struct, gc=False):
     """One call's way through the gate, and its one row in the log."""
 
     id: str
-    case: Case
+    case: Request
     time: float
     verdict: Verdict | None = None
     outcome: Literal["allowed", "denied", "pending"] = "pending"
@@ -83,20 +88,20 @@ class Passage(Struct, gc=False):
     approver: str | None = None
     channel: str | None = None
     question: str | None = None  # while pending
-    form: Subject | None = None  # to be put to a modern client
+    form: QuestionDetails | None = None  # to be put to a modern client
     asked: bool = False  # whether the bus has had its request
     started: float = 0.0
 
 
-class Asking(Struct, kw_only=True):
+class ApprovalOptions(Struct, kw_only=True):
     """How this call can wait, and how its client can be asked."""
 
-    refresh: Callable[[], Awaitable[Case]]  # the same call under the present policy and definition
+    refresh: Callable[[], Awaitable[Request]]  # the same call under the present policy and definition
     wait: float = QUESTION_SECONDS
     progress: Callable[[str], None] | None = None
     # Shows a form and gives its answer; None means that no person answered. Cancelled to withdraw it.
-    form: Callable[[Subject], Awaitable[str | None]] | None = None
-    unseen: Callable[[Subject], None] | None = None  # told when the call waits with no form open
+    form: Callable[[QuestionDetails], Awaitable[str | None]] | None = None
+    unseen: Callable[[QuestionDetails], None] | None = None  # told when the call waits with no form open
     returns_form: bool = False  # a modern client gets the form as the call's result, and retries
     resumed: tuple[str, str | None] | None = None  # such a retry: the question, and the form's answer
     inbox: bool = True  # whether anyone else can answer

@@ -7,7 +7,7 @@ from typing import Any
 
 from sayso.base.jsontext import dumps
 from sayso.base.text import cut
-from sayso.state.questions import Subject
+from sayso.state.questions import QuestionDetails
 
 WIDTH = 100
 LABELS = {
@@ -25,11 +25,11 @@ _TARGET = re.compile(
 )
 
 
-def summarize(subject: Subject) -> str:
+def summarize(subject: QuestionDetails) -> str:
     return "\n".join((f"sayso: {_headline(subject)}", _place(subject), arguments(subject.args)))
 
 
-def effect_text(subject: Subject) -> str:
+def effect_text(subject: QuestionDetails) -> str:
     """What the tool will do, and whether that is believed."""
     effect = _EFFECTS[subject.effect] + (", open world" if subject.open_world else "")
     if subject.believed:
@@ -39,7 +39,7 @@ def effect_text(subject: Subject) -> str:
     return f"{effect}, says the server (not believed)"
 
 
-def _headline(subject: Subject) -> str:
+def _headline(subject: QuestionDetails) -> str:
     if subject.change is None:
         return f"this call {effect_text(subject)}"
     fields = dict.fromkeys(re.split(r"[.:]", line[2:])[0] for line in subject.change)
@@ -47,7 +47,7 @@ def _headline(subject: Subject) -> str:
     return f"{news}; it {effect_text(subject)}"
 
 
-def _place(subject: Subject) -> str:
+def _place(subject: QuestionDetails) -> str:
     place = cut(subject.tool, 48) + (f" on {cut(subject.server, 32)}" if subject.server else "")
     return place + (f", by sub-agent {cut(subject.subagent, 24)}" if subject.subagent else "")
 

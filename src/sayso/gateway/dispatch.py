@@ -25,17 +25,17 @@ from sayso.base.wire.revisions import (
     VERSION_KEY,
     table,
 )
-from sayso.gateway.downstream.request import PARKED, Exchange, bad_state
-from sayso.gateway.downstream.session import Outlet, Session
+from sayso.gateway.downstream.request import PARKED, ClientRequest, bad_state
+from sayso.gateway.downstream.session import Send, Session
 from sayso.gateway.gateway import Gateway
 from sayso.gateway.methods import initialize, lists, passthrough, subscribe
 from sayso.gateway.methods.calls import call_tool
-from sayso.gateway.upstream.connection import Client
+from sayso.gateway.upstream.connection import ClientInfo
 
-Handler = Callable[[Exchange], Coroutine[Any, Any, None] | None]
+Handler = Callable[[ClientRequest], Coroutine[Any, Any, None] | None]
 
 
-def _other_list(exchange: Exchange) -> Coroutine[Any, Any, None]:
+def _other_list(exchange: ClientRequest) -> Coroutine[Any, Any, None]:
     if exchange.method == "tasks/list" and exchange.session.principal:
         return lists.list_merged(exchange)  # which leaves out connections that callers share
     return passthrough.pass_on(exchange) if exchange.gateway.only else lists.list_merged(exchange)
@@ -69,10 +69,10 @@ def on_message(
     gateway: Gateway,
     session: Session,
     message: Message,
-    outlet: Outlet,
+    send_back: Send,
     headers: Mapping[str, str] | None = None,
 ) -> None:
-    """A request is always answered through `outlet`, unless it is cancelled."""
+    """A request is always answered through `send_back`, unless it is cancelled."""
     if message.method is None:
         session.answered(message)
     elif message.id is None:
@@ -89,9 +89,9 @@ def on_message(
                     f"sayso: too many requests are in flight (limits.maxCallsInFlight = {limit})",
                 )
         except RpcError as error:
-            outlet(jsonrpc.failure(message.id, error))
+            send_back(jsonrpc.failure(message.id, error))
             return
-        exchange = Exchange(gateway, session, message.id, message.method, params, client, outlet)
+        exchange = ClientRequest(gateway, session, message.id, message.method, params, client, send_back)
         if headers is not None:
             exchange.headers = headers
         try:
@@ -101,7 +101,7 @@ def on_message(
             exchange.fail(error)
 
 
-def _client_of(session: Session, method: str, params: Json) -> Client:
+def _client_of(session: Session, method: str, params: Json) -> ClientInfo:
     meta = params.get("_meta")
     if not (isinstance(meta, dict) and VERSION_KEY in meta):
         if (
@@ -119,10 +119,10 @@ def _client_of(session: Session, method: str, params: Json) -> Client:
     if version != MODERN or not isinstance(capabilities, dict):
         raise RpcError(INVALID_PARAMS, f'"_meta" must hold {VERSION_KEY} and {CAPABILITIES_KEY}')
     session.spoke_modern = True
-    return Client(MODERN, capabilities, table(meta, CLIENT_KEY) or SAYSO, meta.get(LOG_LEVEL_KEY))
+    return ClientInfo(MODERN, capabilities, table(meta, CLIENT_KEY) or SAYSO, meta.get(LOG_LEVEL_KEY))
 
 
-def _handler(exchange: Exchange) -> Handler:
+def _handler(exchange: ClientRequest) -> Handler:
     state = exchange.params.get("requestState")
     if isinstance(state, str) and state.startswith(PARKED):
         parked = exchange.gateway.parked.get(state)

@@ -13,21 +13,21 @@ from sayso.base import log
 from sayso.base.errors import FileError
 from sayso.base.jsontext import Json
 from sayso.base.wire.jsonrpc import Message, RpcError
-from sayso.gate.decide import observe
-from sayso.gate.definitions import Listing
-from sayso.gate.gate import Gatekeeper
+from sayso.gate.decide import record_baselines
+from sayso.gate.definitions import ToolList
+from sayso.gate.gate import Gate
 from sayso.gateway import names
-from sayso.gateway.downstream.request import Exchange
+from sayso.gateway.downstream.request import ClientRequest
 from sayso.gateway.downstream.session import Session
 from sayso.gateway.downstream.subscriptions import Listener
 from sayso.gateway.methods import server_messages
 from sayso.gateway.methods.lists import shown_tools
 from sayso.gateway.tasks import Tasks
 from sayso.gateway.upstream.connection import Connection, Pending
-from sayso.gateway.upstream.pool import Server
+from sayso.gateway.upstream.pool import UpstreamPool
 from sayso.gateway.upstream.subscriptions import LISTS
-from sayso.gateway.upstream.supervisor import Upstream
-from sayso.state.catalogs import Catalog
+from sayso.gateway.upstream.supervisor import Supervisor
+from sayso.state.catalogs import CachedToolList
 from sayso.state.config.live import LiveConfig
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.snapshot import Snapshot
@@ -39,23 +39,23 @@ _WATCH_SECONDS = 0.5
 class Gateway:
     """Guards `single`, or else every configured server. `shared` means that it has many clients."""
 
-    def __init__(
-        self, live: LiveConfig, gate: Gatekeeper, single: ServerConfig | None, *, shared: bool
-    ) -> None:
+    def __init__(self, live: LiveConfig, gate: Gate, single: ServerConfig | None, *, shared: bool) -> None:
         self.live, self.gate, self.shared, self._single = live, gate, shared, single
         self._snapshot = live.current()
         self.limits = self._snapshot.limits
-        self.servers: dict[str, Server] = {}
-        self.only: Server | None = None
-        self.owners: dict[str, Server] = {}  # by the name of a tool that was called
-        self.resource_owners: dict[tuple[str | None, str], Server] = {}
+        self.servers: dict[str, UpstreamPool] = {}
+        self.only: UpstreamPool | None = None
+        self.owners: dict[str, UpstreamPool] = {}  # by the name of a tool that was called
+        self.resource_owners: dict[tuple[str | None, str], UpstreamPool] = {}
         self.listeners: set[Listener] = set()
-        self.parked: dict[str, Exchange] = {}
+        self.parked: dict[str, ClientRequest] = {}
         self.tasks: set[asyncio.Task[None]] = set()
         self.tasks_seen = Tasks()
         self.in_flight = 0
         self.has_named_callers = False
-        self._stood_in: dict[Server, list[Json]] = {}  # what clients were told while a server was not up
+        self._stood_in: dict[
+            UpstreamPool, list[Json]
+        ] = {}  # what clients were told while a server was not up
         self._paused = False
 
     def start(self) -> None:
@@ -91,7 +91,7 @@ class Gateway:
         if session.id:
             self.gate.end_session(session.id)
 
-    def owners_of(self, shown: str) -> list[Server]:
+    def owners_of(self, shown: str) -> list[UpstreamPool]:
         """The servers that a tool or prompt of this name could be from."""
         self.snapshot()
         return (
@@ -111,7 +111,7 @@ class Gateway:
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
 
-    def warm_up(self, server: Server, exchange: Exchange) -> None:
+    def warm_up(self, server: UpstreamPool, exchange: ClientRequest) -> None:
         """Have the tools ready before they are asked for, and tell of them if they come late."""
 
         async def fetch() -> None:
@@ -122,12 +122,14 @@ class Gateway:
         if not self.only:
             self.background(fetch())
 
-    async def remembered(self, server: Server) -> Catalog | None:
+    async def remembered(self, server: UpstreamPool) -> CachedToolList | None:
         with suppress(StoreError):
             return await self.gate.store.quickly(self.gate.store.catalogs.get, server.name, server.identity)
         return None
 
-    async def last_tools(self, server: Server, exchange: Exchange, *, remembered: bool) -> list[Json]:
+    async def last_tools(
+        self, server: UpstreamPool, exchange: ClientRequest, *, remembered: bool
+    ) -> list[Json]:
         """For a list that cannot wait for this server. No call is judged on them."""
         upstream = server.upstreams.get(server.key(exchange.client, exchange.session.principal))
         catalog = await self.remembered(server) if remembered else None
@@ -142,7 +144,7 @@ class Gateway:
         self.warm_up(server, exchange)
         return tools
 
-    def announce(self, kind: str, upstream: Upstream | None = None, params: Json | None = None) -> None:
+    def announce(self, kind: str, upstream: Supervisor | None = None, params: Json | None = None) -> None:
         """Tell of a changed list: those whom `upstream` serves, or else everyone."""
         server = self.servers.get(upstream.config.name) if upstream else None
         if kind == "resources":
@@ -158,7 +160,7 @@ class Gateway:
     # What upstreams tell us.
 
     def on_message(
-        self, upstream: Upstream, connection: Connection, message: Message, parent: Pending | None
+        self, upstream: Supervisor, connection: Connection, message: Message, parent: Pending | None
     ) -> None:
         assert message.method is not None
         if message.id is None:
@@ -168,10 +170,10 @@ class Gateway:
         else:
             server_messages.on_request(self, upstream, connection, message, parent)
 
-    def on_tools(self, upstream: Upstream, listing: Listing, unannounced: bool) -> None:
+    def on_tools(self, upstream: Supervisor, listing: ToolList, unannounced: bool) -> None:
         store, config, connection = self.gate.store, upstream.config, upstream.connection
         tools = upstream.tools_page["tools"]
-        catalog = Catalog(
+        catalog = CachedToolList(
             server=config.name,
             identity=upstream.identity,
             hello=connection.hello if connection else {},
@@ -183,7 +185,7 @@ class Gateway:
 
         def keep() -> None:
             with suppress(StoreError):  # the gate tries again, and refuses the call if it cannot
-                observe(store.state, listing)
+                record_baselines(store.state, listing)
                 store.catalogs.remember(catalog)
 
         store.run(keep)
@@ -195,7 +197,7 @@ class Gateway:
             if connection and connection.offers(kind):
                 self.announce(kind, upstream)
 
-    def on_trouble(self, upstream: Upstream, reason: str) -> None:
+    def on_trouble(self, upstream: Supervisor, reason: str) -> None:
         log.warn(f"server {upstream.config.name}: {reason}")
 
     # Following the files.
@@ -219,13 +221,13 @@ class Gateway:
         return configs
 
     def _add(self, config: ServerConfig) -> None:
-        def new_upstream(config: ServerConfig) -> Upstream:
-            upstream = Upstream(config, self.limits, self._snapshot.options, self)
+        def new_upstream(config: ServerConfig) -> Supervisor:
+            upstream = Supervisor(config, self.limits, self._snapshot.options, self)
             upstream.pause(self._paused)
             return upstream
 
         most = self.limits.max_caller_processes if self.shared else None
-        self.servers[config.name] = Server(config, new_upstream, self.background, most_processes=most)
+        self.servers[config.name] = UpstreamPool(config, new_upstream, self.background, most_processes=most)
 
     def _follow(self, snapshot: Snapshot) -> None:
         before, old = self._shown(), self.servers

@@ -12,18 +12,18 @@ from sayso.base.wire.revisions import table
 from sayso.gateway.methods.server_requests import marked_requests
 
 if TYPE_CHECKING:
-    from sayso.gateway.downstream.request import Exchange
-    from sayso.gateway.methods.forward import Forward
-    from sayso.gateway.upstream.supervisor import Upstream
+    from sayso.gateway.downstream.request import ClientRequest
+    from sayso.gateway.methods.forward import UpstreamRequest
+    from sayso.gateway.upstream.supervisor import Supervisor
 
 _MOST = 100_000
 
 
 class Tasks:
     def __init__(self) -> None:
-        self._owners: dict[tuple[str | None, str], Upstream | None] = {}
+        self._owners: dict[tuple[str | None, str], Supervisor | None] = {}
 
-    def note(self, forward: Forward, head: results.Head, raw: Raw) -> Json | Raw:
+    def note(self, forward: UpstreamRequest, head: results.Head, raw: Raw) -> Json | Raw:
         """Remember a task that a result names, and mark any question in it with its server."""
         exchange = forward.exchange
         id = head.task.get("taskId") if isinstance(head.task, dict) else head.task_id
@@ -41,7 +41,7 @@ class Tasks:
             return results.as_modern(raw, head, exchange.method)
         return with_marks(forward.connection.name, result)
 
-    def upstream_of(self, exchange: Exchange, id: Any) -> Upstream | None:
+    def upstream_of(self, exchange: ClientRequest, id: Any) -> Supervisor | None:
         return self._owners.get((exchange.session.principal, id)) if isinstance(id, str) else None
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from sayso.base.text import cut
 from sayso.gate.summary import effect_text
-from sayso.state.questions import Subject
+from sayso.state.questions import QuestionDetails
 
 _GAP_SECONDS = 5.0
 _PATIENCE_SECONDS = 10.0
@@ -30,7 +30,7 @@ _lock = threading.Lock()
 _quiet_until = float("-inf")
 
 
-def announce(subject: Subject) -> None:
+def announce(subject: QuestionDetails) -> None:
     """A question waits, and no form shows it."""
     place = f"{subject.tool} on {subject.server}" if subject.server else subject.tool
     notify(f"sayso: {place}", f"This call {effect_text(subject)}. Answer in sayso inbox.")

@@ -8,7 +8,7 @@ from sayso.base.jsontext import Json
 from sayso.base.text import cut, visible
 from sayso.base.wire.revisions import table
 from sayso.gate.summary import LABELS, summarize
-from sayso.state.questions import Subject
+from sayso.state.questions import QuestionDetails
 
 METHOD = "elicitation/create"
 KEY = "sayso"  # of our entry in a modern `inputRequests`
@@ -20,7 +20,7 @@ def has_forms(capabilities: Json) -> bool:
     return isinstance(modes, dict) and ("form" in modes or "url" not in modes)
 
 
-def form_for(subject: Subject) -> Json:
+def form_for(subject: QuestionDetails) -> Json:
     """`deny` comes first, because some clients preselect the first value."""
     decision = {
         "type": "string",

@@ -12,7 +12,7 @@ from msgspec import Struct
 from sayso.base.jsontext import dumps
 from sayso.base.text import cut, visible
 from sayso.gate.summary import _TARGET
-from sayso.state.questions import Question, Subject
+from sayso.state.questions import Question, QuestionDetails
 
 KEYS = {
     "once": "y",
@@ -92,7 +92,7 @@ def tone(effect: str, believed: bool) -> str:
     return "risky" if effect == "destructive" else "safe" if effect == "read" and believed else "careful"
 
 
-def belief_words(subject: Subject) -> str:
+def belief_words(subject: QuestionDetails) -> str:
     if subject.believed:
         return "hints believed"
     if subject.effect == "destructive" and subject.open_world:
@@ -100,7 +100,7 @@ def belief_words(subject: Subject) -> str:
     return "the server's claim, not believed"
 
 
-def asker(subject: Subject) -> str:
+def asker(subject: QuestionDetails) -> str:
     who = cut(subject.caller, 60)
     if subject.principal and subject.principal != subject.caller:
         who += f", as {cut(subject.principal, 60)}"

@@ -10,11 +10,11 @@ from sayso.base.jsontext import Json
 from sayso.base.wire.jsonrpc import Message, RequestId
 
 
-class LinkError(SaysoError):
+class TransportError(SaysoError):
     """The server cannot be started or reached."""
 
 
-class LinkEvents(Protocol):
+class TransportEvents(Protocol):
     """What a link tells its owner, always on the event loop and never from inside `send`."""
 
     def received(self, message: Message, parent: RequestId | None) -> None:
@@ -30,7 +30,7 @@ class LinkEvents(Protocol):
         """The server stopped taking bytes, or takes them again."""
 
 
-class Link(Protocol):
+class Transport(Protocol):
     async def open(self) -> None:
         """Raises LinkError."""
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 from sayso.policy import wording
 from sayso.policy.call import Context, Mode, ToolCall
-from sayso.policy.hints import Belief, believe
+from sayso.policy.hints import EffectiveHints, resolve_hints
 from sayso.policy.loader import PLAN_DENY, TRUSTED_SERVER
-from sayso.policy.match import DOUBT, NO, YES
-from sayso.policy.match_input import Subject
+from sayso.policy.match import NO, UNKNOWN, YES
+from sayso.policy.match_input import MatchInput
 from sayso.policy.names import Names
 from sayso.policy.rule import PolicyRule
-from sayso.policy.verdict import Lift, Verdict
+from sayso.policy.verdict import GrantScope, Verdict
 
 GEMINI_SHELL = "run_shell_command"
 
@@ -22,7 +22,7 @@ def effective_mode(context: Context) -> Mode:
 
 
 def only_tightens(rule: PolicyRule, context: Context) -> bool:
-    return rule._tighten_only or (rule.tier == "workspace" and context.folder != "trusted")
+    return rule.tighten_only or (rule.tier == "workspace" and context.folder != "trusted")
 
 
 def switched_off(rule: PolicyRule, context: Context) -> bool:
@@ -31,13 +31,13 @@ def switched_off(rule: PolicyRule, context: Context) -> bool:
     return rule.decision == "allow" and only_tightens(rule, context)
 
 
-class Rung:
+class BoundRule:
     """A rule whose names and circumstances fit. Its hints and arguments are left to check on each call."""
 
     __slots__ = ("believes", "decision", "firm", "lift", "rule", "tests", "verdict", "when")
 
     def __init__(self, rule: PolicyRule, names: Names, fit: int, context: Context) -> None:
-        when = rule._when
+        when = rule.conditions
         self.rule, self.when, self.tests, self.decision = rule, when, when.tests, rule.decision
         # An ask that is not firm never displaces a deny.
         self.firm = fit == YES and not only_tightens(rule, context)
@@ -46,16 +46,18 @@ class Rung:
         )
         self.verdict: Verdict | None = None
         if rule.decision != "ask_user" or rule.tier == "default":
-            self.lift = Lift.ANY
+            self.lift = GrantScope.ANY
         elif rule.tier == "admin" or when.tests:
-            self.lift = Lift.NONE
+            self.lift = GrantScope.NONE
         else:
-            self.lift = Lift.TOOL if when.on_hints or not names.covers_server(when.tools) else Lift.ANY
+            self.lift = (
+                GrantScope.TOOL if when.on_hints or not names.covers_server(when.tools) else GrantScope.ANY
+            )
 
     def ends_every_walk(self) -> bool:
         return self.decision != "ask_user" and not self.tests and not self.when.on_hints
 
-    def match_hints(self, call: ToolCall, belief: Belief) -> int:
+    def match_hints(self, call: ToolCall, belief: EffectiveHints) -> int:
         when = self.when
         if when.effects is not None and belief.effect not in when.effects:
             return NO
@@ -64,50 +66,52 @@ class Rung:
         return YES if when.claims is None else when.match_claims(call, self.believes)
 
 
-class Ladder:
+class RuleChain:
     def __init__(
         self, candidates: Iterable[PolicyRule], names: Names, call: ToolCall, context: Context
     ) -> None:
         self._mode = mode = effective_mode(context)
         self._interactive, self._believed = context.interactive, context.trust_annotations
-        self._best_lift = Lift.NONE if context.folder == "distrusted" else Lift.ANY
+        self._best_lift = GrantScope.NONE if context.folder == "distrusted" else GrantScope.ANY
         self._spelling = ""
         self._asks: dict[tuple[object, ...], Verdict] = {}
-        self.rungs: list[Rung] = []
+        self.bound_rules: list[BoundRule] = []
         for rule in candidates:
-            fit = names.match(rule._when.servers, rule._when.tools)
+            fit = names.match(rule.conditions.servers, rule.conditions.tools)
             if (
                 fit == NO
                 or switched_off(rule, context)
-                or rule._when.missed_circumstance(call, context, mode)
+                or rule.conditions.missed_circumstance(call, context, mode)
             ):
                 continue
             if fit == YES or rule.decision != "allow":
-                self.rungs.append(Rung(rule, names, fit, context))
+                self.bound_rules.append(BoundRule(rule, names, fit, context))
             elif call.server is not None and not self._spelling:
                 self._spelling = wording.misspelt(rule, call.server, call.tool)
-        self._plans = any(rung.rule.source == PLAN_DENY for rung in self.rungs)
+        self._plans = any(bound.rule.source == PLAN_DENY for bound in self.bound_rules)
         self.gemini_shell = call.server is None and call.tool == GEMINI_SHELL
         self.reads_shell = self.gemini_shell or any(
-            rung.when.on_command or rung.rule._redirects is False for rung in self.rungs
+            bound.when.on_command or bound.rule.allows_redirection is False for bound in self.bound_rules
         )
         if not self._plans and not self.reads_shell:
-            ends = (at for at, rung in enumerate(self.rungs, 1) if rung.ends_every_walk())
-            del self.rungs[next(ends, len(self.rungs)) :]
-        self._on_hints = any(rung.when.on_hints for rung in self.rungs)
+            ends = (at for at, bound in enumerate(self.bound_rules, 1) if bound.ends_every_walk())
+            del self.bound_rules[next(ends, len(self.bound_rules)) :]
+        self._on_hints = any(bound.when.on_hints for bound in self.bound_rules)
         # Where nothing but the belief can change the verdict, each is worked out once.
-        varies = self.reads_shell or any(rung.tests or rung.when.claims is not None for rung in self.rungs)
-        self._settled: dict[Belief | None, Verdict] | None = None if varies else {}
+        varies = self.reads_shell or any(
+            bound.tests or bound.when.claims is not None for bound in self.bound_rules
+        )
+        self._settled: dict[EffectiveHints | None, Verdict] | None = None if varies else {}
 
-    def belief(self, call: ToolCall) -> Belief:
+    def belief(self, call: ToolCall) -> EffectiveHints:
         claims = call.annotations
-        return believe(claims, call.overrides, believed=self._believed and hasattr(claims, "get"))
+        return resolve_hints(claims, call.overrides, believed=self._believed and hasattr(claims, "get"))
 
-    def outranked_by_plan(self, rung: Rung, belief: Belief) -> bool:
+    def outranked_by_plan(self, bound: BoundRule, belief: EffectiveHints) -> bool:
         """Whether plan mode denies the tool, and this rule has no say against that."""
-        return self._plans and belief.effect != "read" and rung.when.modes is None
+        return self._plans and belief.effect != "read" and bound.when.modes is None
 
-    def decide(self, call: ToolCall, subject: Subject) -> Verdict:
+    def decide(self, call: ToolCall, subject: MatchInput) -> Verdict:
         belief = self.belief(call) if self._on_hints else None
         if self._settled is None:
             return self._walk(call, subject, belief)
@@ -115,59 +119,63 @@ class Ladder:
             self._settled[belief] = self._walk(call, subject, belief)
         return self._settled[belief]
 
-    def _walk(self, call: ToolCall, subject: Subject, belief: Belief | None) -> Verdict:
+    def _walk(self, call: ToolCall, subject: MatchInput, belief: EffectiveHints | None) -> Verdict:
         """Down to the first allow or deny. The asks on the way decide what a grant can lift."""
-        asker: Rung | None = None
+        asker: BoundRule | None = None
         asked_why: str | None = None
         firm = written = puzzled = False
         lift = self._best_lift
-        for rung in self.rungs:
-            decision, unjudged, result = rung.decision, None, YES
-            if rung.when.on_hints:
+        for bound in self.bound_rules:
+            decision, unjudged, result = bound.decision, None, YES
+            if bound.when.on_hints:
                 assert belief is not None
-                result = rung.match_hints(call, belief)
+                result = bound.match_hints(call, belief)
                 if result == NO:
                     continue
-                if result == DOUBT:
+                if result == UNKNOWN:
                     unjudged = "toolAnnotations"
-            for key, test in rung.tests:
+            for key, test in bound.tests:
                 result = test(subject)
                 if result == NO:
                     break
-                if result == DOUBT:
+                if result == UNKNOWN:
                     unjudged = key
             if result == NO:
                 continue
             if decision == "deny":
                 if not firm:
-                    return self._by(rung, unjudged)
+                    return self._by(bound, unjudged)
                 # An allowlist's last deny has lost to the ask. One that singles out this call still counts.
-                if rung.tests or not rung.firm or rung.rule.source == PLAN_DENY:
-                    lift = Lift.NONE
+                if bound.tests or not bound.firm or bound.rule.source == PLAN_DENY:
+                    lift = GrantScope.NONE
                     break
-                lift = min(lift, Lift.TOOL)
+                lift = min(lift, GrantScope.TOOL)
                 continue
-            yields = self._plans and belief is not None and self.outranked_by_plan(rung, belief)
+            yields = self._plans and belief is not None and self.outranked_by_plan(bound, belief)
             if decision == "allow":
                 if unjudged or yields:
                     continue
                 part = subject.part
-                if part is not None and self._minds_syntax(rung):
+                if part is not None and self._minds_syntax(bound):
                     if not part.understood:
-                        puzzled = puzzled or bool(rung.tests)
+                        puzzled = puzzled or bool(bound.tests)
                         continue
-                    if part.redirects and not rung.rule._redirects and self._mode in ("default", "plan"):
-                        asker, firm, written = asker or rung, True, True
+                    if (
+                        part.redirects
+                        and not bound.rule.allows_redirection
+                        and self._mode in ("default", "plan")
+                    ):
+                        asker, firm, written = asker or bound, True, True
                         continue
                 if asker is None:
-                    return rung.verdict or self._by(rung, None)
+                    return bound.verdict or self._by(bound, None)
                 break
-            sure = rung.firm and not unjudged and not yields
+            sure = bound.firm and not unjudged and not yields
             if asker is None:
-                asker, asked_why = rung, unjudged
+                asker, asked_why = bound, unjudged
             firm = firm or sure
-            written = written or rung.rule.tier != "default"
-            lift = min(lift, rung.lift)
+            written = written or bound.rule.tier != "default"
+            lift = min(lift, bound.lift)
         else:
             if asker is None:
                 return self._fall_back(subject, puzzled)
@@ -178,38 +186,40 @@ class Ladder:
 
     def always_denies(self, call: ToolCall) -> bool:
         belief = self.belief(call)
-        for rung in self.rungs:
-            result = rung.match_hints(call, belief)
-            if rung.decision == "deny":
-                if result != NO and not rung.tests:
+        for bound in self.bound_rules:
+            result = bound.match_hints(call, belief)
+            if bound.decision == "deny":
+                if result != NO and not bound.tests:
                     return True
-            elif result == YES and rung.firm and not self.outranked_by_plan(rung, belief):
+            elif result == YES and bound.firm and not self.outranked_by_plan(bound, belief):
                 return False
         return False
 
-    def _minds_syntax(self, rung: Rung) -> bool:
+    def _minds_syntax(self, bound: BoundRule) -> bool:
         """A rule that allows a whole MCP tool has not promised anything about its commands."""
-        return self.gemini_shell or rung.when.on_command or rung.rule._redirects is False
+        return self.gemini_shell or bound.when.on_command or bound.rule.allows_redirection is False
 
     @staticmethod
-    def _by(rung: Rung, unjudged: str | None) -> Verdict:
+    def _by(bound: BoundRule, unjudged: str | None) -> Verdict:
         if unjudged:
-            return Verdict(rung.decision, rung.rule, wording.by_rule(rung.rule, unjudged))
-        if rung.verdict is None:
-            rung.verdict = Verdict(rung.decision, rung.rule, wording.by_rule(rung.rule))
-        return rung.verdict
+            return Verdict(bound.decision, bound.rule, wording.by_rule(bound.rule, unjudged))
+        if bound.verdict is None:
+            bound.verdict = Verdict(bound.decision, bound.rule, wording.by_rule(bound.rule))
+        return bound.verdict
 
-    def _ask(self, rung: Rung, unjudged: str | None, lift: Lift, written: bool, *, refuse: bool) -> Verdict:
-        key = (rung, unjudged, lift, written, refuse)
+    def _ask(
+        self, bound: BoundRule, unjudged: str | None, lift: GrantScope, written: bool, *, refuse: bool
+    ) -> Verdict:
+        key = (bound, unjudged, lift, written, refuse)
         if key not in self._asks:
-            rule = rung.rule
+            rule = bound.rule
             why = wording.redirection(rule) if rule.decision == "allow" else wording.by_rule(rule, unjudged)
             self._asks[key] = Verdict(
                 "deny" if refuse else "ask_user", rule, self._say(why), lift, not written
             )
         return self._asks[key]
 
-    def _fall_back(self, subject: Subject, puzzled: bool) -> Verdict:
+    def _fall_back(self, subject: MatchInput, puzzled: bool) -> Verdict:
         understood = subject.part is None or subject.part.understood
         key = (understood, puzzled)
         if key not in self._asks:

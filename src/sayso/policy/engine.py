@@ -10,22 +10,22 @@ from msgspec.structs import replace
 
 from sayso.policy import wording
 from sayso.policy.call import Context, ToolCall
-from sayso.policy.chain import Ladder
-from sayso.policy.index import Index
+from sayso.policy.chain import RuleChain
+from sayso.policy.index import RuleIndex
 from sayso.policy.loader import default_rules, read_path
-from sayso.policy.match_input import Subject
+from sayso.policy.match_input import MatchInput
 from sayso.policy.names import Names
 from sayso.policy.protected_paths import guard_for
 from sayso.policy.rule import DECISIONS, PolicyRule, Tier
 from sayso.policy.verdict import Verdict
 
 if TYPE_CHECKING:
-    from sayso.policy.shell.words import Part
+    from sayso.policy.shell.words import SimpleCommand
 
 Path = str | os.PathLike[str]
 
 _CONTEXT = Context()
-_MOST_LADDERS = 16_384
+_MOST_CHAINS = 16_384
 _LONGEST_CACHED_NAME = 256
 
 
@@ -37,9 +37,9 @@ class PolicyEngine:
         for rule in rules:
             if not isinstance(rule, PolicyRule):
                 raise TypeError(f"expected a PolicyRule, not {rule!r}; PolicyEngine.load reads files")
-        self._rules = tuple(sorted(rules, key=lambda rule: rule._rank, reverse=True))
-        self._index = Index(self._rules)
-        self._ladders: dict[tuple[object, ...], Ladder] = {}
+        self._rules = tuple(sorted(rules, key=lambda rule: rule.rank, reverse=True))
+        self._index = RuleIndex(self._rules)
+        self._chains: dict[tuple[object, ...], RuleChain] = {}
 
     @classmethod
     def load(
@@ -63,24 +63,24 @@ class PolicyEngine:
         return self._rules
 
     def check(self, call: ToolCall, context: Context = _CONTEXT) -> Verdict:
-        ladder = self._ladder(call, context)
-        subject = Subject(call.args or {}, context.workspace)
-        if ladder.reads_shell and isinstance(subject.args.get("command"), str):
-            verdict = _judge_command(ladder, call, subject)
+        chain = self.chain_for(call, context)
+        subject = MatchInput(call.args or {}, context.workspace)
+        if chain.reads_shell and isinstance(subject.args.get("command"), str):
+            verdict = _judge_command(chain, call, subject)
         else:
-            verdict = ladder.decide(call, subject)
-        if verdict.decision == "deny" and not verdict._lift:
+            verdict = chain.decide(call, subject)
+        if verdict.decision == "deny" and not verdict.max_grant_scope:
             return verdict
         if not guard_for(tuple(context.protected)).named_in(call.args, context.workspace):
             return verdict
         message = wording.OWN_FILES if context.interactive else f"{wording.OWN_FILES} {wording.NOBODY}"
         return Verdict("deny" if verdict.decision == "deny" else "ask_user", None, message)
 
-    def _hides(self, call: ToolCall, context: Context) -> bool:
+    def hides(self, call: ToolCall, context: Context) -> bool:
         """Whether a rule denies the tool whatever its arguments."""
-        return self._ladder(call, context).always_denies(call)
+        return self.chain_for(call, context).always_denies(call)
 
-    def _ladder(self, call: ToolCall, context: Context) -> Ladder:
+    def chain_for(self, call: ToolCall, context: Context) -> RuleChain:
         key = (
             call.server,
             call.tool,
@@ -93,37 +93,37 @@ class PolicyEngine:
             context.folder,
             context.trust,
         )
-        ladder = self._ladders.get(key)
-        if ladder is None:
+        chain = self._chains.get(key)
+        if chain is None:
             names = Names(call.server, call.tool, call.display_name)
-            ladder = Ladder(self._index.candidates(names), names, call, context)
-            if len(self._ladders) >= _MOST_LADDERS:
-                self._ladders.clear()
+            chain = RuleChain(self._index.candidates(names), names, call, context)
+            if len(self._chains) >= _MOST_CHAINS:
+                self._chains.clear()
             if len(call.tool) <= _LONGEST_CACHED_NAME:
-                self._ladders[key] = ladder
-        return ladder
+                self._chains[key] = chain
+        return chain
 
 
-def shell_parts(ladder: Ladder, subject: Subject) -> Iterator[Part]:
+def shell_parts(chain: RuleChain, subject: MatchInput) -> Iterator[SimpleCommand]:
     """Turns the subject to the whole command, and then to each of its parts."""
     from sayso.policy.shell.line import read_command
 
     for number, part in enumerate(read_command(subject.args["command"])):
         subject.part = part
-        if number and ladder.gemini_shell:
+        if number and chain.gemini_shell:
             folder = {key: subject.args[key] for key in ("dir_path",) if key in subject.args}
             subject.pattern_args, subject.strings = {"command": part.text, **folder}, None
         yield part
 
 
-def _judge_command(ladder: Ladder, call: ToolCall, subject: Subject) -> Verdict:
+def _judge_command(chain: RuleChain, call: ToolCall, subject: MatchInput) -> Verdict:
     """A command is allowed only if every part is, and a grant must lift every part that is not."""
-    whole, *parts = [(ladder.decide(call, subject), part) for part in shell_parts(ladder, subject)]
+    whole, *parts = [(chain.decide(call, subject), part) for part in shell_parts(chain, subject)]
     stopped = [pair for pair in parts if pair[0].decision != "allow"]
     verdict, part = whole
     # No prefix fits `(a)` or `a; b` as a whole. Gemini CLI holds that against them; other tools need not.
-    by_text = verdict.rule is not None and verdict.rule._when.tests
-    parts_suffice = parts and part.understood and not by_text and not ladder.gemini_shell
+    by_text = verdict.rule is not None and verdict.rule.conditions.tests
+    parts_suffice = parts and part.understood and not by_text and not chain.gemini_shell
     if not stopped:
         return parts[0][0] if parts_suffice else verdict
     # An ask on the whole still counts, since a deny may lie beneath it.
@@ -131,11 +131,16 @@ def _judge_command(ladder: Ladder, call: ToolCall, subject: Subject) -> Verdict:
     if verdict.decision != "allow" and not catch_all:
         stopped.append(whole)
     verdict, part = max(
-        stopped, key=lambda pair: (DECISIONS.index(pair[0].decision), -pair[0]._lift, not pair[0]._fallback)
+        stopped,
+        key=lambda pair: (
+            DECISIONS.index(pair[0].decision),
+            -pair[0].max_grant_scope,
+            not pair[0].is_default,
+        ),
     )
     return replace(
         verdict,
         message=verdict.message if part is whole[1] else wording.about_part(verdict.message, part.text),
-        _lift=min(each._lift for each, _ in stopped),
-        _fallback=all(each._fallback for each, _ in stopped),
+        max_grant_scope=min(each.max_grant_scope for each, _ in stopped),
+        is_default=all(each.is_default for each, _ in stopped),
     )

@@ -12,7 +12,7 @@ EFFECTS: tuple[Effect, ...] = ("read", "write", "destructive")  # mildest first
 DEFAULTS = {"readOnlyHint": False, "destructiveHint": True, "idempotentHint": False, "openWorldHint": True}
 
 
-class Belief(NamedTuple):
+class EffectiveHints(NamedTuple):
     """What sayso takes a tool to do."""
 
     effect: Effect
@@ -20,14 +20,14 @@ class Belief(NamedTuple):
 
 
 _BELIEFS = {
-    effect: (Belief(effect, False), Belief(effect, True)) for effect in EFFECTS
+    effect: (EffectiveHints(effect, False), EffectiveHints(effect, True)) for effect in EFFECTS
 }  # made once, for speed
-_WORST = Belief("destructive", True)
+_WORST = EffectiveHints("destructive", True)
 
 
-def believe(
+def resolve_hints(
     claims: Mapping[str, Any] | None, overrides: Mapping[str, Any] | None = None, *, believed: bool = True
-) -> Belief:
+) -> EffectiveHints:
     """The user's overrides always count, the server's claims only if believed, and only real booleans."""
     hints = claims if believed else None
     if overrides:

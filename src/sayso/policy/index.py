@@ -30,13 +30,13 @@ class _Shelf:
             found.update(self._heads.get(name[:length], ()))
 
 
-class Index:
+class RuleIndex:
     def __init__(self, ranked: Sequence[PolicyRule]) -> None:
         self._ranked = ranked
         self._servers, self._tools = _Shelf(), _Shelf()
         self._heads: dict[int, tuple[str, ...]] = {}  # how the tool names of a server's rule start
         for number, rule in enumerate(ranked):
-            servers, tools = rule._when.servers, rule._when.tools
+            servers, tools = rule.conditions.servers, rule.conditions.tools
             if servers is not None and ("*" not in servers or tools is None):
                 for pattern in servers:
                     self._servers.add(pattern, number)

@@ -73,7 +73,7 @@ def read_policy(
             try:
                 if key == "rule":
                     rules.append(
-                        PolicyRule._from_table(table, tier, file.file, line, tighten_only=tighten_only)
+                        PolicyRule.from_table(table, tier, file.file, line, tighten_only=tighten_only)
                     )
                 else:
                     from sayso.policy.examples import read_example
@@ -100,7 +100,7 @@ def default_rules() -> tuple[PolicyRule, ...]:
     file = TomlFile.read(Path(__file__).with_name("defaults.toml"), PolicyError)
     tables = file.data["rule"]
     return tuple(
-        PolicyRule._from_table(
+        PolicyRule.from_table(
             {key: value for key, value in table.items() if key not in ("name", "trust")},
             "default",
             file.file,

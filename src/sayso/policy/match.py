@@ -8,7 +8,7 @@ from sayso.base.tomlfile import KeyPath
 
 # Ordered, so that `min` is "and" and `max` is "or". Plain integers, because every call compares them.
 NO: Final = 0
-DOUBT: Final = 1
+UNKNOWN: Final = 1
 YES: Final = 2
 
 

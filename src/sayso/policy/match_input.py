@@ -7,15 +7,15 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sayso.policy.shell.words import Part
+    from sayso.policy.shell.words import SimpleCommand
 
 _PATTERN_SECONDS = 1.0
 
 
-class Subject:
+class MatchInput:
     """A call's arguments, with work that its rules share."""
 
-    part: Part | None = None  # the piece of a shell command that is being judged
+    part: SimpleCommand | None = None  # the piece of a shell command that is being judged
     pattern_args: Mapping[str, Any] | None = None  # what argsPattern sees, where that is not `args`
     strings: tuple[str, str] | None = None  # the argument string, without and with NULs
     units: dict[str, str] | None = None  # texts as UTF-16 units

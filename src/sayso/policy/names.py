@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from sayso.policy.match import DOUBT, NO, YES
+from sayso.policy.match import NO, UNKNOWN, YES
 
 _WILD = re.compile(r"[*?[]")
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.:-]")
@@ -83,7 +83,7 @@ class Names:
         own = fits(pattern, self.tool)
         if self.server is None:
             if own and pattern.startswith("mcp_") and pattern != self.tool:
-                return DOUBT
+                return UNKNOWN
             return YES if own else NO
         if scoped and own:
             return YES
@@ -96,12 +96,12 @@ class Names:
             ):
                 return YES
         if own or fits(pattern, self.safe_tool):
-            return DOUBT
+            return UNKNOWN
         if scoped:
-            return DOUBT if pattern in self.joined else NO
+            return UNKNOWN if pattern in self.joined else NO
         # A plain glob such as `m*` or `*_git_*` is about tools, not about the `mcp_` that a client adds.
         joined = self.joined if pattern.startswith("mcp_") or "__" in pattern else [self.display or ""]
-        return DOUBT if any(name and fits(pattern, name) for name in joined) else NO
+        return UNKNOWN if any(name and fits(pattern, name) for name in joined) else NO
 
     @staticmethod
     def _parts(pattern: str, server: str | None) -> Iterator[str]:

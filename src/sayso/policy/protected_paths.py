@@ -25,11 +25,11 @@ _MOST_MENTIONS = 20_000  # past this many different paths that end like ours, do
 
 
 @lru_cache(maxsize=32)
-def guard_for(protected: tuple[str, ...]) -> Guard:
-    return Guard(protected)
+def guard_for(protected: tuple[str, ...]) -> ProtectedPaths:
+    return ProtectedPaths(protected)
 
 
-class Guard:
+class ProtectedPaths:
     """Case is ignored throughout, as some file systems ignore it."""
 
     def __init__(self, protected: tuple[str, ...]) -> None:

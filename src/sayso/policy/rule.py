@@ -35,18 +35,18 @@ class PolicyRule:
     """
 
     __slots__ = (
-        "_keys",
-        "_rank",
-        "_redirects",
-        "_tighten_only",
-        "_when",
+        "allows_redirection",
+        "conditions",
         "decision",
         "deny_message",
         "file",
         "line",
         "priority",
+        "rank",
+        "raw",
         "source",
         "tier",
+        "tighten_only",
     )
 
     decision: Decision
@@ -56,11 +56,11 @@ class PolicyRule:
     file: str | None
     line: int | None
     source: str  # where the rule comes from, in a few words
-    _keys: Mapping[str, Any]  # as written, with aliases resolved
-    _rank: tuple[int, int, int]
-    _redirects: bool | None
-    _tighten_only: bool
-    _when: Conditions
+    raw: Mapping[str, Any]  # as written, with aliases resolved
+    rank: tuple[int, int, int]
+    allows_redirection: bool | None
+    tighten_only: bool
+    conditions: Conditions
 
     def __init__(self, *, tier: Tier = "user", **keys: Any) -> None:
         try:
@@ -70,7 +70,7 @@ class PolicyRule:
             raise PolicyError(str(problem)) from None
 
     @classmethod
-    def _from_table(
+    def from_table(
         cls,
         table: Mapping[str, Any],
         tier: Tier,
@@ -122,11 +122,11 @@ class PolicyRule:
             "file": file,
             "line": line,
             "source": source,
-            "_keys": keys,
-            "_rank": (TIERS.index(tier), priority, DECISIONS.index(decision)),
-            "_redirects": flag(keys, "allowRedirection"),
-            "_tighten_only": tighten_only,
-            "_when": when,
+            "raw": keys,
+            "rank": (TIERS.index(tier), priority, DECISIONS.index(decision)),
+            "allows_redirection": flag(keys, "allowRedirection"),
+            "tighten_only": tighten_only,
+            "conditions": when,
         }
         for name, value in fields.items():
             object.__setattr__(self, name, value)
@@ -143,7 +143,7 @@ class PolicyRule:
         return self
 
     def __repr__(self) -> str:
-        keys = ", ".join(f"{key}={value!r}" for key, value in self._keys.items())
+        keys = ", ".join(f"{key}={value!r}" for key, value in self.raw.items())
         return f"PolicyRule({keys}, tier={self.tier!r})"
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from sayso.policy.rule import Decision, PolicyRule
 
 
-class Lift(IntEnum):
+class GrantScope(IntEnum):
     """Which grants may turn a verdict into allow."""
 
     NONE = 0
@@ -23,5 +23,5 @@ class Verdict(Struct, frozen=True):
     decision: Decision
     rule: PolicyRule | None
     message: str
-    _lift: Lift = Lift.NONE
-    _fallback: bool = False  # only the lack of a rule, or the default tier, is in the call's way
+    max_grant_scope: GrantScope = GrantScope.NONE
+    is_default: bool = False  # only the lack of a rule, or the default tier, is in the call's way

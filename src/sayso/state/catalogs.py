@@ -12,7 +12,7 @@ from sayso.base.jsontext import Json, dumps, loads
 from sayso.state.db.database import Database, Reader, Transaction
 
 
-class Catalog(Struct, kw_only=True):
+class CachedToolList(Struct, kw_only=True):
     """A server as a gateway last saw it. Good for showing, never for judging a live call."""
 
     server: str
@@ -59,7 +59,7 @@ class Catalogs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def remember(self, catalog: Catalog) -> None:
+    def remember(self, catalog: CachedToolList) -> None:
         with self._database.transaction() as db:
             db.execute(
                 "INSERT INTO catalogs VALUES (?, ?, ?, ?) "
@@ -70,16 +70,18 @@ class Catalogs:
                 dumps(structs.asdict(catalog)).decode(),
             )
 
-    def get(self, server: str, identity: str | None = None) -> Catalog | None:
+    def get(self, server: str, identity: str | None = None) -> CachedToolList | None:
         """Without an identity, the server that last ran under this name."""
         sql = (
             "SELECT body FROM catalogs WHERE server = ? AND identity = coalesce(?, identity) "
             "ORDER BY seen DESC"
         )
-        return next((Catalog(**loads(body)) for (body,) in self._database.query(sql, server, identity)), None)
+        return next(
+            (CachedToolList(**loads(body)) for (body,) in self._database.query(sql, server, identity)), None
+        )
 
-    def latest(self) -> list[Catalog]:
+    def latest(self) -> list[CachedToolList]:
         """One for each server name."""
         rows = self._database.query("SELECT server, body FROM catalogs ORDER BY server, seen")
         bodies: dict[str, str] = dict(rows)
-        return [Catalog(**loads(body)) for body in bodies.values()]
+        return [CachedToolList(**loads(body)) for body in bodies.values()]

@@ -12,7 +12,7 @@ from sayso.state.db.database import Database
 PREFIX = "sayso.t."
 
 
-class Tickets:
+class Continuations:
     def __init__(self, database: Database) -> None:
         self._database = database
 

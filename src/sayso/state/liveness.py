@@ -9,7 +9,7 @@ from pathlib import Path
 from sayso.state import locks
 
 
-class Presence:
+class ProcessLiveness:
     """A session id starts with the name of a file that its process keeps locked."""
 
     def __init__(self, folder: Path | None) -> None:

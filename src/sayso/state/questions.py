@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from sayso.base.jsontext import dumps, loads
 from sayso.state.db.database import Database, Reader, Row, Transaction
-from sayso.state.liveness import Presence
+from sayso.state.liveness import ProcessLiveness
 
 
-class Subject(Struct, kw_only=True):
+class QuestionDetails(Struct, kw_only=True):
     """What a question is about. It never changes once asked."""
 
     server: str | None
@@ -39,7 +39,7 @@ class Subject(Struct, kw_only=True):
     catalog: str  # of the server's {tool: [digest, read-only]}
 
 
-class Status(Struct):
+class QuestionState(Struct):
     id: str
     key: str  # of the call that an answer is good for
     state: str  # open, answered, or released (by a grant, while no call waited on it)
@@ -49,12 +49,12 @@ class Status(Struct):
     grant_id: str | None
 
 
-class Question(Status):
+class Question(QuestionState):
     created: float
     expires: float
     held_until: float  # a call is waiting on it until then
     form: int  # whether the client was sent a form that is still open
-    subject: Subject
+    subject: QuestionDetails
     new: bool = False  # `ask` has just opened it
 
     @property
@@ -67,7 +67,7 @@ _ALL = f"{_STATUS}, created, expires, held_until, form, body"
 
 
 def _question(row: Row) -> Question:
-    return Question(*row[:-1], Subject(**loads(row[-1])))  # type: ignore[call-arg]
+    return Question(*row[:-1], QuestionDetails(**loads(row[-1])))  # type: ignore[call-arg]
 
 
 def select(db: Reader, where: str, *params: Any) -> list[Question]:
@@ -93,7 +93,7 @@ class TooManyQuestions(Exception):
 
 
 class Questions:
-    def __init__(self, database: Database, presence: Presence) -> None:
+    def __init__(self, database: Database, presence: ProcessLiveness) -> None:
         self._database, self._presence = database, presence
 
     def open(self) -> list[Question]:
@@ -107,7 +107,7 @@ class Questions:
         return next(iter(select(self._database, "id = ?", id)), None)
 
     def ask(
-        self, id: str, key: str, subject: Subject, *, life: float, hold: float, form: bool, limit: int
+        self, id: str, key: str, subject: QuestionDetails, *, life: float, hold: float, form: bool, limit: int
     ) -> Question:
         """Join an identical question that is answered, or that no call waits on, or else open one."""
         self._presence.announce()
@@ -147,12 +147,12 @@ class Questions:
             sql = "UPDATE questions SET held_until = ?, form = 0, holder = ? WHERE id = ? AND state = 'open'"
             return bool(db.execute(sql, until, self._presence.name, id))
 
-    def take(self, id: str) -> Status | None:
+    def take(self, id: str) -> QuestionState | None:
         """Remove a question and tell how it stood. Of all who try, one gets it."""
         with self._database.transaction() as db:
             rows = db.query(f"SELECT {_STATUS} FROM questions WHERE id = ? AND expires > ?", id, time.time())
             removed = db.execute("DELETE FROM questions WHERE id = ?", id)
-            return Status(*rows[0]) if rows and removed else None
+            return QuestionState(*rows[0]) if rows and removed else None
 
     def _end_dead_holds(self, db: Transaction, key: str, now: float) -> None:
         """A killed process waits for nothing, so a retry may have its questions and their answers."""

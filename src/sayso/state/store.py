@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from sayso.state.audit.chain import Entry
 from sayso.state.audit.recorder import LocalRecorder, NoRecorder, Recorder
 from sayso.state.catalogs import Catalogs
-from sayso.state.continuations import Tickets
+from sayso.state.continuations import Continuations
 from sayso.state.db import schema
 from sayso.state.db.database import Database
 from sayso.state.db.sqlite import SqliteDatabase
 from sayso.state.grants import Grants
-from sayso.state.liveness import Presence
+from sayso.state.liveness import ProcessLiveness
 from sayso.state.questions import Questions
 
 if TYPE_CHECKING:
@@ -31,22 +31,24 @@ T = TypeVar("T")
 class Store:
     """Its methods block. `local` says that reading and recording are quick enough for an event loop."""
 
-    def __init__(self, state: Database, audit: Recorder, presence: Presence, *, local: bool) -> None:
+    def __init__(self, state: Database, audit: Recorder, presence: ProcessLiveness, *, local: bool) -> None:
         self.state, self.audit, self.presence, self.local = state, audit, presence, local
         self.questions = Questions(state, presence)
         self.grants = Grants(state)
         self.catalogs = Catalogs(state)
-        self.tickets = Tickets(state)
+        self.tickets = Continuations(state)
         self._workers = ThreadPoolExecutor(1 if local else 16, "sayso-store")
 
     @classmethod
     def in_home(cls, home: Path, retention: float | None, warn: Callable[[str], None]) -> Self:
         state = SqliteDatabase(home / "state.db", schema.STATE)
-        return cls(state, LocalRecorder(home, retention, warn), Presence(home / "sessions"), local=True)
+        return cls(
+            state, LocalRecorder(home, retention, warn), ProcessLiveness(home / "sessions"), local=True
+        )
 
     @classmethod
     def in_memory(cls) -> Self:
-        return cls(SqliteDatabase(None, schema.STATE), NoRecorder(), Presence(None), local=True)
+        return cls(SqliteDatabase(None, schema.STATE), NoRecorder(), ProcessLiveness(None), local=True)
 
     @cached_property
     def tokens(self) -> Tokens:

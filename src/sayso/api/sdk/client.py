@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from sayso.api.gate import Gate, SubagentGate
 from sayso.api.host import CallRefused
-from sayso.api.registry import Toolset
+from sayso.api.registry import ToolRegistry
 from sayso.api.sdk.tools import check_gate, is_hidden, relist, unpacked
 from sayso.base.jsontext import Json
 from sayso.policy.call import ToolCall
@@ -34,7 +34,7 @@ class GuardedClient:
             raise TypeError(f"expected an mcp.Client, not {type(client).__name__}")
         check_gate(gate, name)
         self._client, self._gate = client, gate
-        self._tools = Toolset(name, _identity(client) or gate._desk.identity, believed=trust_annotations)
+        self._tools = ToolRegistry(name, _identity(client) or gate._desk.identity, believed=trust_annotations)
         # Named one by one: `session`, `request` and whatever the SDK adds next could call a tool.
         self.list_resources, self.read_resource = client.list_resources, client.read_resource
         self.list_resource_templates = client.list_resource_templates

@@ -15,16 +15,16 @@ from pydantic import BaseModel
 
 from sayso.api.gate import Gate, SubagentGate
 from sayso.api.host import CallRefused
-from sayso.api.registry import Toolset
+from sayso.api.registry import ToolRegistry
 from sayso.api.sdk.tools import check_gate, is_hidden, relist, unpacked
 from sayso.api.values import json_object
 from sayso.base.jsontext import Json
 from sayso.base.wire.jsonrpc import INVALID_PARAMS
 from sayso.gate.definitions import digest_of
-from sayso.gate.request import QUESTION_SECONDS, Case
+from sayso.gate.request import QUESTION_SECONDS, Request
 from sayso.policy.call import ToolCall
 
-Request = ServerRequestContext[Any, Any]
+SdkRequest = ServerRequestContext[Any, Any]
 
 
 def guard_server(
@@ -48,11 +48,11 @@ def guard_server(
 class _Guard:
     def __init__(self, gate: Gate | SubagentGate, name: str, believed: bool) -> None:
         self._gate, self._rounds = gate, _Rounds()
-        self._local = Toolset(name, gate._desk.identity, believed=believed)
+        self._local = ToolRegistry(name, gate._desk.identity, believed=believed)
         # Over HTTP there are many clients, and "this session" must not mean all of them.
-        self._http = Toolset(name, gate._desk.identity, believed=believed, has_session=False)
+        self._http = ToolRegistry(name, gate._desk.identity, believed=believed, has_session=False)
 
-    async def __call__(self, ctx: Request, call_next: CallNext) -> HandlerResult:
+    async def __call__(self, ctx: SdkRequest, call_next: CallNext) -> HandlerResult:
         if ctx.request_id is None or ctx.method not in ("tools/list", "tools/call"):
             return await call_next(ctx)
         tools = self._local if ctx.request is None else self._http
@@ -72,7 +72,9 @@ class _Guard:
             modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
             return {**result, "resultType": "complete"} if modern else result
 
-    async def _call(self, ctx: Request, call_next: CallNext, tools: Toolset, principal: str | None) -> Json:
+    async def _call(
+        self, ctx: SdkRequest, call_next: CallNext, tools: ToolRegistry, principal: str | None
+    ) -> Json:
         desk, params = self._gate._desk, ctx.params or {}
         name, args = params.get("name"), params.get("arguments")
         if not (name and isinstance(name, str) and isinstance(args, dict | None)):
@@ -109,12 +111,12 @@ class _Rounds:
     def __init__(self) -> None:
         self._open: dict[str, tuple[str, float]] = {}  # by call id, oldest first
 
-    def expect(self, case: Case, state: object, id: str) -> None:
+    def expect(self, case: Request, state: object, id: str) -> None:
         now = time.monotonic()
         self._open = {one: entry for one, entry in self._open.items() if entry[1] > now}
         self._open[id] = digest_of([case.key(), state]), now + QUESTION_SECONDS
 
-    def take(self, case: Case, state: object) -> str | None:
+    def take(self, case: Request, state: object) -> str | None:
         wanted, now = digest_of([case.key(), state]), time.monotonic()
         for id, (key, expires) in self._open.items():
             if key == wanted and expires > now:

@@ -41,7 +41,7 @@ class Skipped(Struct):
     reason: str
 
 
-class Report(Struct):
+class IngestReport(Struct):
     """Counts of documents, except that `ignored` counts the files in folders that are of other types."""
 
     added: int = 0
@@ -85,7 +85,7 @@ class Ingest:
     """One run. Making it finds the files; `run` reads them."""
 
     def __init__(self, memory: Memory, paths: Iterable[Path]) -> None:
-        self.report = Report()
+        self.report = IngestReport()
         self._memory = memory
         self._files: dict[Path, _File] = {}
         self._folders: list[Path] = []
@@ -96,7 +96,7 @@ class Ingest:
             self._find(path, next(place for place in [*reversed(path.parents), path] if place in known))
         self.total_bytes = sum(file.status.st_size for file in self._files.values())
 
-    def run(self, advance: Callable[[int], None] = lambda _: None) -> Report:
+    def run(self, advance: Callable[[int], None] = lambda _: None) -> IngestReport:
         for file in self._files.values():
             done = 0
             try:

@@ -16,7 +16,7 @@ from sayso.base.errors import SaysoError
 
 if TYPE_CHECKING:
     from sayso.assistant.memory.embedding import Embedder
-    from sayso.assistant.memory.vectors import Index
+    from sayso.assistant.memory.vectors import VectorIndex
 
 _CANDIDATES = 50
 _PATIENCE_SECONDS = 30  # clients give up on a call after a minute
@@ -46,7 +46,7 @@ def load_embedder(model: str | Path | None, *, download: bool = True) -> Embedde
 class Recall:
     def __init__(self, memory: Memory, model: str | Path | None) -> None:
         self._memory, self._model = memory, model
-        self._loading: Future[Index] | None = None
+        self._loading: Future[VectorIndex] | None = None
         self._embedder: Embedder | None = None
         self._retry_at = 0.0
         self._starting, self._scanning = threading.Lock(), threading.Lock()
@@ -82,7 +82,7 @@ class Recall:
             rows = vectors.lacking(db, embedder.id, rows)
         vectors.fill(self._memory, embedder, rows[:_MOST_AT_ONCE])
 
-    def _load(self) -> Future[Index]:
+    def _load(self) -> Future[VectorIndex]:
         with self._starting:
             failed = self._loading and self._loading.done() and self._loading.exception()
             if not self._loading or (failed and time.monotonic() > self._retry_at):
@@ -91,12 +91,12 @@ class Recall:
                 threading.Thread(target=self._fetch, args=[self._loading], daemon=True).start()
             return self._loading
 
-    def _fetch(self, result: Future[Index]) -> None:
+    def _fetch(self, result: Future[VectorIndex]) -> None:
         try:
             self._embedder = self._embedder or load_embedder(self._model)
-            from sayso.assistant.memory.vectors import Index
+            from sayso.assistant.memory.vectors import VectorIndex
 
-            result.set_result(Index(self._memory, self._embedder))
+            result.set_result(VectorIndex(self._memory, self._embedder))
         except Exception as problem:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             result.set_exception(problem)

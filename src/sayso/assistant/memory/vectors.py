@@ -76,7 +76,7 @@ class _Block:
         return np.hstack([bits, np.zeros((len(bits), -bits.shape[1] % 8), np.uint8)]).view(np.uint64)
 
 
-class Index:
+class VectorIndex:
     """It never writes: chunks that were stored without the model get their vectors in RAM only."""
 
     def __init__(self, memory: Memory, embedder: Embedder) -> None:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from msgspec import Struct
 
 from sayso.annotations.presets import ACTION, READ
-from sayso.assistant.gating import SERVER, Handle, Origin, Target
+from sayso.assistant.gating import SERVER, CallableTool, CallOrigin, Handle
 from sayso.assistant.loop import Loop, Run
 from sayso.assistant.settings import Agent, AssistantSettings
 from sayso.assistant.tools.tool import NoArguments, Tool, about
@@ -25,7 +25,7 @@ _USAGE = (
 )
 
 # Every tool that there is, and a sentence on each server that could not be listed.
-Catalog = Callable[[Origin], Awaitable[tuple[list[Target], list[str]]]]
+Catalog = Callable[[CallOrigin], Awaitable[tuple[list[CallableTool], list[str]]]]
 
 
 class RunSubagent(Struct):
@@ -70,7 +70,7 @@ class Instructions(Struct):
 
 class AgentTools:
     def __init__(
-        self, settings: AssistantSettings, catalog: Catalog, handle: Callable[[Origin], Handle]
+        self, settings: AssistantSettings, catalog: Catalog, handle: Callable[[CallOrigin], Handle]
     ) -> None:
         self._settings, self._catalog, self._handle = settings, catalog, handle
         self.tools = [
@@ -80,7 +80,7 @@ class AgentTools:
             Tool(RUN, "Run a sub-agent", ACTION, self.run_subagent),
         ]
 
-    async def list_tools(self, args: NoArguments, origin: Origin) -> Tools:
+    async def list_tools(self, args: NoArguments, origin: CallOrigin) -> Tools:
         """List the tools that sub-agents are given just now, from this server and the user's others, and
         which sub-agents get each."""
         targets, problems = await self._catalog(origin)
@@ -96,13 +96,13 @@ class AgentTools:
                 listed.append(_listed(target, agents))
         return Tools(" ".join(problems) or None, listed)
 
-    async def tool_instructions(self, args: NoArguments, origin: Origin) -> Instructions:
+    async def tool_instructions(self, args: NoArguments, origin: CallOrigin) -> Instructions:
         """Read, as Markdown, what sub-agents are told about using tools, and about each of their tools."""
         found = await self.list_tools(args, origin)
         sections = [_section(tool) for tool in found.tools]
         return Instructions(found.notice, "\n\n".join([_USAGE, *sections]))
 
-    async def list_subagents(self, args: NoArguments, _: Origin) -> Subagents:
+    async def list_subagents(self, args: NoArguments, _: CallOrigin) -> Subagents:
         """List the sub-agents that agent.run_subagent can run, with what each is for."""
         agents = self._settings.agents.values()
         listed = [
@@ -110,7 +110,7 @@ class AgentTools:
         ]
         return Subagents(listed, self._settings.max_depth)
 
-    async def run_subagent(self, args: RunSubagent, origin: Origin) -> Run:
+    async def run_subagent(self, args: RunSubagent, origin: CallOrigin) -> Run:
         """Give a task to a sub-agent: another model, which uses the memory and the user's servers until it
         has an answer. Each call that it makes is checked against the user's rules."""
         agent = self._agent(args.agent_id, depth=len(origin.clocks) + 1)
@@ -126,7 +126,7 @@ class AgentTools:
             run.status, run.notice = "failed", str(problem)
         return run
 
-    async def _work(self, agent: Agent, prompt: str, origin: Origin, run: Run) -> None:
+    async def _work(self, agent: Agent, prompt: str, origin: CallOrigin, run: Run) -> None:
         gate = self._handle(origin)
         targets, problems = await self._catalog(origin)
         run.notice = " ".join(problems) or None
@@ -153,16 +153,16 @@ class AgentTools:
             )
         return agents[id]
 
-    def _gets(self, agent: Agent, target: Target, depth: int) -> bool:
+    def _gets(self, agent: Agent, target: CallableTool, depth: int) -> bool:
         name = _full_name(target)
         return agent.offers(target.alias, name) and not (name == RUN and depth >= self._settings.max_depth)
 
 
-def _full_name(target: Target) -> str:
+def _full_name(target: CallableTool) -> str:
     return target.tool if target.server == SERVER else target.alias
 
 
-def _listed(target: Target, agents: list[str]) -> Listed:
+def _listed(target: CallableTool, agents: list[str]) -> Listed:
     hints, schema = (target.definition.get(key) for key in ("annotations", "inputSchema"))
     hints, schema = (value if isinstance(value, dict) else {} for value in (hints, schema))
     description = str(target.definition.get("description") or "")

@@ -10,7 +10,7 @@ from typing import Annotated, TypeVar
 from msgspec import Struct, structs
 
 from sayso.annotations.presets import READ, UPSERT
-from sayso.assistant.gating import Origin
+from sayso.assistant.gating import CallOrigin
 from sayso.assistant.memory import reads, writes
 from sayso.assistant.memory.database import Memory
 from sayso.assistant.memory.recall import Recall
@@ -117,7 +117,7 @@ class MemoryTools:
             Tool("tree.tag", "Set a chunk's tags", UPSERT, self.tag),
         ]
 
-    async def search(self, args: Search, _: Origin) -> Found:
+    async def search(self, args: Search, _: CallOrigin) -> Found:
         """Find chunks of the user's notes, pages and mail that have these words, best first. Put a phrase
         in double quotes. Titles, notes and tags are searched too."""
 
@@ -131,13 +131,13 @@ class MemoryTools:
 
         return await self._read(find)
 
-    async def recall(self, args: Search, _: Origin) -> Recalled:
+    async def recall(self, args: Search, _: CallOrigin) -> Recalled:
         """Find the chunks of the user's notes, pages and mail that are nearest in meaning to a question,
         even in other words. The nearest are returned however far off they are."""
         rows, semantic, notice = await asyncio.to_thread(self._recall.recall, args.query, args.k)
         return Recalled(notice, await self._read(lambda db: reads.chunks(db, rows)), semantic)
 
-    async def read_chunk(self, args: ReadChunk, _: Origin) -> WholeChunk:
+    async def read_chunk(self, args: ReadChunk, _: CallOrigin) -> WholeChunk:
         """Read one chunk, with its entities and the ids of the chunks before and after it."""
 
         def read(db: Connection) -> WholeChunk:
@@ -153,7 +153,7 @@ class MemoryTools:
 
         return await self._read(read)
 
-    async def browse(self, args: Browse, _: Origin) -> Page:
+    async def browse(self, args: Browse, _: CallOrigin) -> Page:
         """List chunks, newest document first, that pass all the filters given. For more, call again with
         next_offset as the offset."""
 
@@ -163,15 +163,15 @@ class MemoryTools:
 
         return await self._read(page)
 
-    async def top_entities(self, args: TopEntities, _: Origin) -> Entities:
+    async def top_entities(self, args: TopEntities, _: CallOrigin) -> Entities:
         """List the people, addresses, organisations and topics that the memory mentions most."""
         return Entities(await self._read(lambda db: reads.top_entities(db, args.kind, args.k)))
 
-    async def list_sources(self, args: NoArguments, _: Origin) -> Sources:
+    async def list_sources(self, args: NoArguments, _: CallOrigin) -> Sources:
         """List the folders, files and namespaces that the memory holds, with their sizes."""
         return Sources(await self._read(reads.sources))
 
-    async def store(self, args: Store, _: Origin) -> Written:
+    async def store(self, args: Store, _: CallOrigin) -> Written:
         """Remember some text. An entry with the same title in the same namespace is replaced."""
 
         def write() -> Written:
@@ -185,11 +185,11 @@ class MemoryTools:
 
         return await asyncio.to_thread(write)
 
-    async def note(self, args: Note, _: Origin) -> Written:
+    async def note(self, args: Note, _: CallOrigin) -> Written:
         """Attach a note to a chunk. A chunk has one note, so this replaces any earlier one."""
         return await self._remark(args.chunk_id, lambda db: writes.note(db, args.chunk_id, args.note_text))
 
-    async def tag(self, args: SetTags, _: Origin) -> Written:
+    async def tag(self, args: SetTags, _: CallOrigin) -> Written:
         """Replace a chunk's tags. Each tag is also a topic that tree.browse can filter by."""
         return await self._remark(args.chunk_id, lambda db: writes.tag(db, args.chunk_id, args.tags))
 

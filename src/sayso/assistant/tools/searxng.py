@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from sayso.annotations.presets import READ_OPEN_WORLD
 from sayso.assistant.fetch import Reply, fetch, place
-from sayso.assistant.gating import Origin
+from sayso.assistant.gating import CallOrigin
 from sayso.assistant.tools.tool import Tool, about
 from sayso.base.errors import SaysoError
 from sayso.base.text import cut
@@ -45,7 +45,7 @@ class Searxng:
         self._url = parts._replace(path=parts.path.rstrip("/").removesuffix("/search") + "/search").geturl()
         self.tool = Tool("searxng_search", "Search the web", READ_OPEN_WORLD, self.search)
 
-    async def search(self, args: WebSearch, _: Origin) -> Hits:
+    async def search(self, args: WebSearch, _: CallOrigin) -> Hits:
         """Search the web. The query goes to outside search engines, and the results are strangers' text."""
         first = await self._page(args, 1)
         hits = _hits(first)

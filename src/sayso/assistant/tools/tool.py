@@ -10,11 +10,11 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from sayso.assistant.gating import Origin
+from sayso.assistant.gating import CallOrigin
 from sayso.base.errors import SaysoError, suggestion
 from sayso.base.text import cut
 
-Run = Callable[[Any, Origin], Awaitable[msgspec.Struct]]
+Run = Callable[[Any, CallOrigin], Awaitable[msgspec.Struct]]
 
 
 class NoArguments(msgspec.Struct):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from sayso.authoring.hints.listing import Argument, Tool, words
+from sayso.authoring.hints.listing import Argument, ListedTool, words
 from sayso.authoring.hints.vocabulary import (
     ADDS,
     CHANGES,
@@ -38,7 +38,7 @@ def promises_to_read(text: str) -> bool:
     return bool(_PROMISE.search(text))
 
 
-def ways_to_write(tool: Tool, *, named_a_read: bool) -> list[str]:
+def ways_to_write(tool: ListedTool, *, named_a_read: bool) -> list[str]:
     """A phrase for each such argument, to follow "it takes"."""
     subjects = {word.removesuffix("s") for word in tool.words} | set(tool.words)
     found = []
@@ -56,7 +56,7 @@ def ways_to_write(tool: Tool, *, named_a_read: bool) -> list[str]:
     return found
 
 
-def _output_file(tool: Tool, argument: Argument, subjects: set[str]) -> bool:
+def _output_file(tool: ListedTool, argument: Argument, subjects: set[str]) -> bool:
     if not argument.may_be("string") or argument.choices:
         return False
     name = [word for word in argument.words if word != "name"] or argument.words
@@ -91,7 +91,7 @@ def _switch(argument: Argument, subjects: set[str], named_a_read: bool) -> bool:
     return bool(verbs & WRITES - THINGS)
 
 
-def _program(tool: Tool, argument: Argument, subjects: set[str]) -> bool:
+def _program(tool: ListedTool, argument: Argument, subjects: set[str]) -> bool:
     if argument.choices or promises_to_read(f"{tool.description} {argument.description}"):
         return False
     if subjects & {"explain", "validate", "estimate", "lint", "parse", "format", "readonly"}:

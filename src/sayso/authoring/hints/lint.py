@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
 
-from sayso.authoring.hints.listing import Tool, read_tool
-from sayso.authoring.hints.suggest import Evidence, Suggestion, gather, suggest
+from sayso.authoring.hints.listing import ListedTool, read_tool
+from sayso.authoring.hints.suggest import Evidence, HintSuggestion, gather, suggest
 from sayso.authoring.hints.verbs import learn_naming, only_reads
 from sayso.authoring.hints.vocabulary import ADDS, CHANGES, CONJUNCTIONS, WEB, WRITES
 from sayso.base.text import cut
@@ -21,20 +21,20 @@ _SURELY_WRITE = {"approve", "cancel", "deploy", "install", "publish", "push", "r
 _FOR_WRITES = ("destructiveHint", "idempotentHint")
 
 
-class Finding(NamedTuple):
+class HintFinding(NamedTuple):
     kind: Kind
     hint: str | None
     message: str
 
 
-class Report(NamedTuple):
+class ToolReport(NamedTuple):
     tool: str
     stated: dict[str, bool]
-    findings: list[Finding]
-    suggestion: Suggestion | None
+    findings: list[HintFinding]
+    suggestion: HintSuggestion | None
 
 
-def lint(listed: Sequence[Mapping[str, Any]]) -> list[Report]:
+def lint(listed: Sequence[Mapping[str, Any]]) -> list[ToolReport]:
     """A report for each tool, in order. Each must have a `name` that is a string."""
     tools = [read_tool(entry) for entry in listed]
     naming = learn_naming(tools)
@@ -51,79 +51,85 @@ def lint(listed: Sequence[Mapping[str, Any]]) -> list[Report]:
             *_missing(hints),
             *_meaningless(entry, hints),
         ]
-        reports.append(Report(tool.name, stated, findings, suggestion))
+        reports.append(ToolReport(tool.name, stated, findings, suggestion))
     return reports
 
 
-def _ill_typed(given: Any) -> Iterator[Finding]:
+def _ill_typed(given: Any) -> Iterator[HintFinding]:
     if isinstance(given, Mapping):
         for hint in DEFAULTS:
             if hint in given and not isinstance(given[hint], bool):
-                yield Finding("ill-typed", hint, f"{hint} must be true or false, not {_shown(given[hint])}.")
+                yield HintFinding(
+                    "ill-typed", hint, f"{hint} must be true or false, not {_shown(given[hint])}."
+                )
         if not isinstance(given.get("title"), str | None):
-            yield Finding("ill-typed", None, f"title must be a string, not {_shown(given['title'])}.")
+            yield HintFinding("ill-typed", None, f"title must be a string, not {_shown(given['title'])}.")
     elif given is not None:
-        yield Finding("ill-typed", None, f"annotations must be an object, not {_shown(given)}.")
+        yield HintFinding("ill-typed", None, f"annotations must be an object, not {_shown(given)}.")
 
 
-def _missing(hints: Mapping[str, Any]) -> Iterator[Finding]:
+def _missing(hints: Mapping[str, Any]) -> Iterator[HintFinding]:
     if not hints.keys() & DEFAULTS.keys():
-        yield Finding("missing", None, "No hints, so clients must assume a destructive, open-world tool.")
+        yield HintFinding("missing", None, "No hints, so clients must assume a destructive, open-world tool.")
         return
     writes = hints.get("readOnlyHint") is False or (
         "readOnlyHint" not in hints and bool(hints.keys() & _FOR_WRITES)
     )
     for hint, default in DEFAULTS.items():
         if hint not in hints and (writes or hint not in _FOR_WRITES):
-            yield Finding("missing", hint, f"{hint} is not stated, so it counts as {_shown(default)}.")
+            yield HintFinding("missing", hint, f"{hint} is not stated, so it counts as {_shown(default)}.")
 
 
-def _meaningless(entry: Mapping[str, Any], hints: Mapping[str, Any]) -> Iterator[Finding]:
+def _meaningless(entry: Mapping[str, Any], hints: Mapping[str, Any]) -> Iterator[HintFinding]:
     if hints.get("readOnlyHint") is True:
         for hint in _FOR_WRITES:
             # Read-only and destructive at once is worse than meaningless, and is reported as doubtful.
             if isinstance(hints.get(hint), bool) and (hint, hints[hint]) != ("destructiveHint", True):
-                yield Finding("meaningless", hint, f"{hint} means nothing on a read-only tool. Leave it out.")
+                yield HintFinding(
+                    "meaningless", hint, f"{hint} means nothing on a read-only tool. Leave it out."
+                )
     for key in hints:
         if (meant := _meant(key)) and meant not in hints:
-            yield Finding("meaningless", meant, f"Clients ignore {_shown(key)}. Spell it {meant}.")
+            yield HintFinding("meaningless", meant, f"Clients ignore {_shown(key)}. Spell it {meant}.")
     for key in entry:
         if (meant := _meant(key)) and meant not in hints:
             message = f"Clients ignore {_shown(key)} outside annotations. Put {meant} there."
-            yield Finding("meaningless", meant, message)
+            yield HintFinding("meaningless", meant, message)
 
 
 def _doubtful(
-    tool: Tool, stated: Mapping[str, bool], evidence: Evidence, suggestion: Suggestion | None
-) -> Iterator[Finding]:
+    tool: ListedTool, stated: Mapping[str, bool], evidence: Evidence, suggestion: HintSuggestion | None
+) -> Iterator[HintFinding]:
     verbs = evidence.named if CONJUNCTIONS.intersection(tool.words) else evidence.named[:1]
     if only_reads(evidence.described):
         verbs = []  # the description explains the name away
     if stated.get("readOnlyHint"):
         if stated.get("destructiveHint"):
-            yield Finding("doubtful", "readOnlyHint", "Claims to be both read-only and destructive.")
+            yield HintFinding("doubtful", "readOnlyHint", "Claims to be both read-only and destructive.")
         if verb := next((verb for verb in verbs if verb in ADDS | CHANGES | _SURELY_WRITE), None):
-            yield Finding("doubtful", "readOnlyHint", f'Claims read-only, but its name says "{verb}".')
+            yield HintFinding("doubtful", "readOnlyHint", f'Claims read-only, but its name says "{verb}".')
         elif not only_reads(evidence.named) and CHANGES.intersection(evidence.described[:1]):
             message = f'Claims read-only, but its description says "{evidence.described[0]}".'
-            yield Finding("doubtful", "readOnlyHint", message)
+            yield HintFinding("doubtful", "readOnlyHint", message)
         for way in evidence.ways_to_write:
-            yield Finding("doubtful", "readOnlyHint", f"Claims read-only, but takes {way}.")
+            yield HintFinding("doubtful", "readOnlyHint", f"Claims read-only, but takes {way}.")
     elif stated.get("destructiveHint") is False:
         if verb := next((verb for verb in verbs if verb in CHANGES - {"set"}), None):
-            yield Finding("doubtful", "destructiveHint", f'Claims only to add, but its name says "{verb}".')
+            yield HintFinding(
+                "doubtful", "destructiveHint", f'Claims only to add, but its name says "{verb}".'
+            )
     elif (
         stated.get("destructiveHint")
         and suggestion
         and suggestion.hints["readOnlyHint"]
         and only_reads(evidence.named)
     ):
-        yield Finding("doubtful", "destructiveHint", f"Is marked destructive, but {suggestion.reason}.")
+        yield HintFinding("doubtful", "destructiveHint", f"Is marked destructive, but {suggestion.reason}.")
     if stated.get("openWorldHint") is False and _reaches_out(tool, evidence):
-        yield Finding("doubtful", "openWorldHint", "Claims a closed world, but seems to reach the web.")
+        yield HintFinding("doubtful", "openWorldHint", "Claims a closed world, but seems to reach the web.")
 
 
-def _reaches_out(tool: Tool, evidence: Evidence) -> bool:
+def _reaches_out(tool: ListedTool, evidence: Evidence) -> bool:
     """Stricter than the suggestion: a URL may be only a value to store."""
     verbs = set(evidence.named)
     takes_url = any(argument.words in (["url"], ["urls"]) for argument in tool.arguments)

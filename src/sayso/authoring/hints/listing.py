@@ -22,7 +22,7 @@ class Argument(NamedTuple):
         return not self.types or not self.types.isdisjoint(types)
 
 
-class Tool(NamedTuple):
+class ListedTool(NamedTuple):
     """It has no hints, so nothing that is inferred from it can depend on them."""
 
     name: str
@@ -37,7 +37,7 @@ def words(text: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(text[:_READ_AT_MOST])]
 
 
-def read_tool(listed: Mapping[str, Any]) -> Tool:
+def read_tool(listed: Mapping[str, Any]) -> ListedTool:
     title = _text(listed.get("title")) or _text(_object(listed.get("annotations")).get("title"))
     schema = _object(listed.get("inputSchema"))
     arguments = _arguments(schema, schema)
@@ -47,7 +47,7 @@ def read_tool(listed: Mapping[str, Any]) -> Tool:
         inner = [argument for form in _forms(wrapper, schema) for argument in _arguments(form, schema)]
         arguments = inner or arguments
     name = listed["name"]
-    return Tool(name, words(name), title, _text(listed.get("description")), arguments)
+    return ListedTool(name, words(name), title, _text(listed.get("description")), arguments)
 
 
 def _arguments(schema: Mapping[str, Any], root: Mapping[str, Any]) -> list[Argument]:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from sayso.authoring.hints.lint import Report
+from sayso.authoring.hints.lint import ToolReport
 from sayso.base.text import visible
 from sayso.policy.hints import DEFAULTS
 
@@ -16,7 +16,7 @@ _HEADER = """\
 # add openWorldHint = false: a read then runs without a question."""
 
 
-def overrides(server: str, reports: Sequence[Report]) -> str:
+def overrides(server: str, reports: Sequence[ToolReport]) -> str:
     counts = Counter(report.tool for report in reports)
     blocks = [_HEADER]
     for report in reports:
@@ -28,7 +28,7 @@ def overrides(server: str, reports: Sequence[Report]) -> str:
     return "\n\n".join(blocks)
 
 
-def _block(server: str, report: Report) -> Iterator[str]:
+def _block(server: str, report: ToolReport) -> Iterator[str]:
     stated, suggestion = report.stated, report.suggestion
     doubts = {
         finding.message: finding.hint

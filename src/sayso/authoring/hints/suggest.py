@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from sayso.authoring.hints.arguments import promises_to_read, ways_to_write
-from sayso.authoring.hints.listing import Tool
+from sayso.authoring.hints.listing import ListedTool
 from sayso.authoring.hints.verbs import Naming, admitted_change, name_verbs, only_reads, sentence_verbs
 from sayso.authoring.hints.vocabulary import (
     ADDS,
@@ -33,24 +33,24 @@ class Evidence(NamedTuple):
     only_nouns: bool  # before the last word of the name, so no unknown verb hides there
 
 
-class Suggestion(NamedTuple):
+class HintSuggestion(NamedTuple):
     hints: dict[str, bool]
     reason: str
 
 
-def gather(tool: Tool, naming: Naming) -> Evidence:
+def gather(tool: ListedTool, naming: Naming) -> Evidence:
     named = name_verbs(tool, naming)
     described = sentence_verbs(tool.description) or sentence_verbs(tool.title)
     ways = ways_to_write(tool, named_a_read=only_reads(named))
     return Evidence(named, described, ways, naming.nouns.issuperset(tool.words[:-1]))
 
 
-def suggest(tool: Tool, evidence: Evidence) -> Suggestion | None:
+def suggest(tool: ListedTool, evidence: Evidence) -> HintSuggestion | None:
     """Never a closed world, which nothing in a listing can show and which would let a call run unasked."""
     world = {"openWorldHint": True} if _uses_the_web(tool) else {}
     if reason := _why_read(tool, evidence):
         unsure = evidence.ways_to_write or admitted_change(tool.description)
-        return None if unsure else Suggestion({"readOnlyHint": True, **world}, reason)
+        return None if unsure else HintSuggestion({"readOnlyHint": True, **world}, reason)
     named, described = evidence.named, evidence.described
     source, verbs = ("name", named) if WRITES.intersection(named) else ("description", described)
     writes = [verb for verb in verbs if verb in WRITES]
@@ -59,15 +59,15 @@ def suggest(tool: Tool, evidence: Evidence) -> Suggestion | None:
     overwrites = any(OVERWRITING.intersection(argument.words) for argument in tool.arguments)
     additive = WRITES.intersection([*named, *described]) <= ADDS and not overwrites
     hints = {"readOnlyHint": False, "destructiveHint": not additive, **world}
-    return Suggestion(hints, f'its {source} says "{writes[0]}"')
+    return HintSuggestion(hints, f'its {source} says "{writes[0]}"')
 
 
-def _uses_the_web(tool: Tool) -> bool:
+def _uses_the_web(tool: ListedTool) -> bool:
     takes_url = any(argument.words in (["url"], ["urls"]) for argument in tool.arguments)
     return takes_url or bool(WEB.intersection(tool.words))
 
 
-def _why_read(tool: Tool, evidence: Evidence) -> str | None:
+def _why_read(tool: ListedTool, evidence: Evidence) -> str | None:
     named, described = evidence.named, evidence.described
     if only_reads(named):
         # "Run a search" agrees with the name; "Create a report" does not.
@@ -87,7 +87,7 @@ def _why_read(tool: Tool, evidence: Evidence) -> str | None:
     return "its name has no verb, and names a report" if _is_report(tool, evidence) else None
 
 
-def _returns_it(tool: Tool, verb: str) -> bool:
+def _returns_it(tool: ListedTool, verb: str) -> bool:
     """Whether this tool uses a verb of two meanings in the one that only reads."""
     taken = {word for argument in tool.arguments for word in argument.words}
     if verb == "resolve":
@@ -99,7 +99,7 @@ def _returns_it(tool: Tool, verb: str) -> bool:
     return verb in COMPUTES and bool(taken) and not taken & (FILES | OUTPUTS | IDENTIFIERS)
 
 
-def _is_report(tool: Tool, evidence: Evidence) -> bool:
+def _is_report(tool: ListedTool, evidence: Evidence) -> bool:
     last = tool.words[-1] if tool.words else ""
     plural = last.endswith("s") and not last.endswith(("ss", "us"))
     paged = any(PAGING.intersection(argument.words[:1]) for argument in tool.arguments)
@@ -114,7 +114,7 @@ def _is_payload(name: list[str]) -> bool:
     return name[-1] in PAYLOADS and name[0] not in ("include", "max", "show", "with")
 
 
-def _doubts_write(tool: Tool, evidence: Evidence) -> bool:
+def _doubts_write(tool: ListedTool, evidence: Evidence) -> bool:
     """As with post_search and run_query, whose first verb says how they are called, not what they do."""
     named, described = evidence.named, evidence.described
     if only_reads(named) or only_reads(described):

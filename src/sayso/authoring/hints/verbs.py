@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
-from sayso.authoring.hints.listing import Tool, words
+from sayso.authoring.hints.listing import ListedTool, words
 from sayso.authoring.hints.vocabulary import (
     ACTS,
     CHANGES,
@@ -37,7 +37,7 @@ class Naming(NamedTuple):
     nouns: set[str]
 
 
-def learn_naming(tools: Sequence[Tool]) -> Naming:
+def learn_naming(tools: Sequence[ListedTool]) -> Naming:
     nouns = {word for tool in tools for word in dropwhile(lambda word: word not in VERBS, tool.words)}
     nouns |= {argument.words[0] for tool in tools for argument in tool.arguments if argument.words}
     starts = Counter(tool.words[0] for tool in tools if tool.words)
@@ -46,7 +46,7 @@ def learn_naming(tools: Sequence[Tool]) -> Naming:
     return Naming(namespaces, (nouns | {start[0] for start in namespaces}) - VERBS)
 
 
-def _namespaces(tools: Sequence[Tool]) -> set[tuple[str, ...]]:
+def _namespaces(tools: Sequence[ListedTool]) -> set[tuple[str, ...]]:
     """Starts of names that several verbs follow, as `search` in search_get_index and search_add_index."""
     followers = defaultdict(set)
     for tool in tools:
@@ -62,7 +62,7 @@ def _namespaces(tools: Sequence[Tool]) -> set[tuple[str, ...]]:
     }
 
 
-def name_verbs(tool: Tool, naming: Naming) -> list[str]:
+def name_verbs(tool: ListedTool, naming: Naming) -> list[str]:
     """The verbs that govern a name: one, or several as in get_or_create. Other words are their objects."""
     name = tool.words
     if (last := words(_SEGMENT.split(tool.name)[-1])) != name and last and last[0] in VERBS:

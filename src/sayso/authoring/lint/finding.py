@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from sayso.policy.match import DOUBT, YES
+from sayso.policy.match import UNKNOWN, YES
 from sayso.policy.names import Names
 from sayso.policy.rule import PolicyRule
 
@@ -39,7 +39,7 @@ class Known(NamedTuple):
         return [tool for tools in self.servers.values() for tool in tools or ()]
 
     def named_by(self, rule: PolicyRule) -> list[KnownTool]:
-        when, least = rule._when, YES if rule.decision == "allow" else DOUBT
+        when, least = rule.conditions, YES if rule.decision == "allow" else UNKNOWN
         return [tool for tool in self.tools() if tool.names.match(when.servers, when.tools) >= least]
 
 

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator
 
 from sayso.authoring.lint.finding import Finding, about
 from sayso.policy.engine import PolicyEngine
-from sayso.policy.match import DOUBT, YES, same, texts
+from sayso.policy.match import UNKNOWN, YES, same, texts
 from sayso.policy.names import Names
 from sayso.policy.rule import PolicyRule
 
 
 def shadowed(rule: PolicyRule, engine: PolicyEngine) -> Iterator[Finding]:
     winners: dict[PolicyRule, None] = {}
-    prefixes = texts(rule._keys.get("commandPrefix", []), "", may_be_empty=True) or (None,)
+    prefixes = texts(rule.raw.get("commandPrefix", []), "", may_be_empty=True) or (None,)
     for readings in _targets(rule):
         above = [other for names in readings for other in _above(rule, names, engine)]
         for prefix in prefixes:
@@ -34,7 +34,7 @@ def shadowed(rule: PolicyRule, engine: PolicyEngine) -> Iterator[Finding]:
 
 def _targets(rule: PolicyRule) -> Iterator[list[Names]]:
     """Each thing that the rule names, in the ways that it can be read. A glob stands in for its matches."""
-    servers, tools = rule._when.servers, rule._when.tools
+    servers, tools = rule.conditions.servers, rule.conditions.tools
     for tool in ("*",) if tools is None else tools:
         if servers is not None:
             yield from ([Names(server, tool)] for server in servers)
@@ -57,22 +57,22 @@ def _splits(name: str) -> list[Names]:
 
 def _above(rule: PolicyRule, names: Names, engine: PolicyEngine) -> Iterator[PolicyRule]:
     for other in engine._index.candidates(names):
-        if other is rule or other._rank < rule._rank:
+        if other is rule or other.rank < rule.rank:
             break
         # An ask that is read broadly, or may only tighten, gives way to a deny.
         firm = other.decision == "deny" or (other.decision == "ask_user" and rule.decision != "deny")
-        written = (*(other._when.servers or ()), *(other._when.tools or ()))
+        written = (*(other.conditions.servers or ()), *(other.conditions.tools or ()))
         if (
-            (firm or not other._tighten_only)
+            (firm or not other.tighten_only)
             and not any("?" in pattern or "[" in pattern for pattern in written)
-            and names.match(other._when.servers, other._when.tools) >= (DOUBT if firm else YES)
+            and names.match(other.conditions.servers, other.conditions.tools) >= (UNKNOWN if firm else YES)
         ):
             yield other
 
 
 def _asks_no_more(high: PolicyRule, low: PolicyRule, prefix: str | None) -> bool:
     """Whether every call that meets the low rule's other conditions meets the high rule's."""
-    a, b = high._when, low._when
+    a, b = high.conditions, low.conditions
     if high.decision != "deny" and low.decision != "deny" and a.modes is None and "plan" in (b.modes or ()):
         return False
     sets = [
@@ -84,17 +84,17 @@ def _asks_no_more(high: PolicyRule, low: PolicyRule, prefix: str | None) -> bool
     if not all(_includes(*pair) for pair in sets):
         return False
     for key in ("interactive", "openWorld", "argsPattern", "commandRegex"):
-        if key in high._keys and high._keys[key] != low._keys.get(key):
+        if key in high.raw and high.raw[key] != low.raw.get(key):
             return False
     for key in ("args", "toolAnnotations"):
-        wanted, given = high._keys.get(key), low._keys.get(key)
+        wanted, given = high.raw.get(key), low.raw.get(key)
         if wanted is not None and (
             given is None or not all(same(wanted[name], given.get(name)) for name in wanted)
         ):
             return False
-    if "commandPrefix" not in high._keys:
+    if "commandPrefix" not in high.raw:
         return True
-    starts = texts(high._keys["commandPrefix"], "", may_be_empty=True)
+    starts = texts(high.raw["commandPrefix"], "", may_be_empty=True)
     return prefix is not None and any(f"{prefix} ".startswith(f"{start.strip()} ") for start in starts)
 
 

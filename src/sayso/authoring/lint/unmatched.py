@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from sayso.authoring.lint.finding import Finding, Known, about, some
 from sayso.base.errors import nearest
 from sayso.policy.hints import DEFAULTS
-from sayso.policy.match import DOUBT, YES, texts
+from sayso.policy.match import UNKNOWN, YES, texts
 from sayso.policy.names import Names, fits
 from sayso.policy.rule import PolicyRule
 
@@ -28,13 +28,13 @@ def unmatched(rule: PolicyRule, known: Known, plain_tools: Collection[str]) -> I
     """`plain_tools` are known not to be MCP tools."""
     yield from _impossible(rule)
     yield from _hints(rule, known)
-    servers = rule._when.servers
+    servers = rule.conditions.servers
     for pattern in servers if servers and known.servers else ():
         if not any(fits(pattern, server) for server in known.servers):
             yield about(
                 rule, "unknown-name", f"No known server is named {pattern!r}.{_meant(pattern, known.servers)}"
             )
-    for pattern in rule._when.tools or ():
+    for pattern in rule.conditions.tools or ():
         if problem := _tool_problem(rule, pattern, known, plain_tools):
             yield about(rule, "unknown-name", problem)
     yield from _arguments(rule, known)
@@ -46,11 +46,11 @@ def _meant(name: str, known: Iterable[str]) -> str:
 
 
 def _in_scope(rule: PolicyRule, known: Known) -> list[str]:
-    return [name for name in known.servers if Names(name, "").match(rule._when.servers, None)]
+    return [name for name in known.servers if Names(name, "").match(rule.conditions.servers, None)]
 
 
 def _tool_problem(rule: PolicyRule, pattern: str, known: Known, plain_tools: Collection[str]) -> str | None:
-    servers, allows = rule._when.servers, rule.decision == "allow"
+    servers, allows = rule.conditions.servers, rule.decision == "allow"
     scope = _in_scope(rule, known)
     tools = [tool for name in scope for tool in known.servers[name] or ()]
     fit = [tool.names.match(servers, (pattern,)) for tool in tools]
@@ -61,8 +61,8 @@ def _tool_problem(rule: PolicyRule, pattern: str, known: Known, plain_tools: Col
         or (is_plain and any(fits(pattern, name) for name in plain_tools))
     ):
         return None
-    if DOUBT in fit:
-        names = tools[fit.index(DOUBT)].names
+    if UNKNOWN in fit:
+        names = tools[fit.index(UNKNOWN)].names
         name = pattern if fits(pattern, names.tool) else names.tool
         fix = f'Write mcpName = "{names.server}" and toolName = "{name}".'
         return (
@@ -89,10 +89,14 @@ def _arguments(rule: PolicyRule, known: Known) -> Iterator[Finding]:
     unlisted = any(known.servers[name] is None for name in _in_scope(rule, known))
     if not tools or unlisted or any(tool.arguments is None for tool in tools):
         return
-    if rule._when.on_command and rule._when.servers is None and rule._when.tools in (None, ("*",)):
+    if (
+        rule.conditions.on_command
+        and rule.conditions.servers is None
+        and rule.conditions.tools in (None, ("*",))
+    ):
         return
     taken = {name for tool in tools for name in tool.arguments or ()}
-    for name in [*rule._keys.get("args", ()), *(["command"] if rule._when.on_command else [])]:
+    for name in [*rule.raw.get("args", ()), *(["command"] if rule.conditions.on_command else [])]:
         if name not in taken and name.partition(".")[0] not in taken:
             message = f"No tool that this rule names ({some(tools)}) has an argument {name!r}."
             yield about(rule, "unknown-name", message + _meant(name, taken))
@@ -100,9 +104,9 @@ def _arguments(rule: PolicyRule, known: Known) -> Iterator[Finding]:
 
 def _impossible(rule: PolicyRule) -> Iterator[Finding]:
     for key in ("toolName", "commandPrefix"):
-        if rule._keys.get(key) in ([], ()):
+        if rule.raw.get(key) in ([], ()):
             yield about(rule, "never-matches", f"{key} is an empty list. Fill it in, or remove the rule.")
-    for prefix in texts(rule._keys.get("commandPrefix", []), "", may_be_empty=True):
+    for prefix in texts(rule.raw.get("commandPrefix", []), "", may_be_empty=True):
         if "*" in prefix and prefix.rstrip().endswith("*") and "/" not in prefix:
             fix = prefix.rstrip("*: ")
             yield about(rule, "never-matches", f"commandPrefix is not a glob. For {prefix!r}, write {fix!r}.")
@@ -112,7 +116,7 @@ def _impossible(rule: PolicyRule) -> Iterator[Finding]:
 
 
 def _hints(rule: PolicyRule, known: Known) -> Iterator[Finding]:
-    for hint, value in (rule._when.claims or {}).items():
+    for hint, value in (rule.conditions.claims or {}).items():
         close = None if hint in DEFAULTS else nearest(hint, DEFAULTS)
         if close and nearest(hint.removesuffix("Hint"), [close.removesuffix("Hint")]):
             yield about(

@@ -18,14 +18,14 @@ _RUNS_ANYTHING = {*SHELLS, *WRAPPERS, *_INTERPRETERS}
 
 def too_wide(rule: PolicyRule, known: Known) -> Iterator[Finding]:
     if rule.decision == "allow":
-        messages = [*_names(rule, known), *_patterns(rule._keys)]
-        for name, spec in rule._keys.get("args", {}).items():
+        messages = [*_names(rule, known), *_patterns(rule.raw)]
+        for name, spec in rule.raw.get("args", {}).items():
             messages += _argument(name, spec) if isinstance(spec, Mapping) else ()
         yield from (about(rule, "too-wide", message) for message in messages)
 
 
 def _names(rule: PolicyRule, known: Known) -> Iterator[str]:
-    when = rule._when
+    when = rule.conditions
     tools = ("*",) if when.tools is None else when.tools
     narrowed = when.on_hints or when.tests or when.modes or when.subagents or when.principals
     if not narrowed and (when.servers is None or "*" in when.servers) and {"*", "mcp_*"} & set(tools):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from sayso.authoring.replay.logged import Logged, Today, identity
+from sayso.authoring.replay.logged import CurrentPolicy, LoggedCall, identity
 from sayso.authoring.replay.possibilities import decisions, engine_of
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.loader import policy_paths
@@ -37,7 +37,7 @@ class _Engines(NamedTuple):
 
 class Replay:
     def __init__(self, options: Options, drafts: tuple[Path, ...]) -> None:
-        self.today = Today(options, drafts)
+        self.today = CurrentPolicy(options, drafts)
         self.calls = 0
         self._files = {os.path.realpath(file) for draft in drafts for file in policy_paths(draft)}
         self._engines: dict[Snapshot, _Engines] = {}
@@ -56,9 +56,9 @@ class Replay:
             if change := known[key]:
                 yield entry, change
 
-    def _compare(self, logged: Logged) -> Change | None:
+    def _compare(self, logged: LoggedCall) -> Change | None:
         draft, before, after = self._engines_for(logged.snapshot)
-        if not draft._ladder(logged.call, logged.context).rungs:
+        if not draft.chain_for(logged.call, logged.context).bound_rules:
             return None
         possible = decisions(logged, before, after)
         if all(old == new for old, new in possible):

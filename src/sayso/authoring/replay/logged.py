@@ -19,7 +19,7 @@ from sayso.state.config.snapshot import Snapshot
 from sayso.state.config.sources import Options, own_paths
 
 
-class Logged(Struct):
+class LoggedCall(Struct):
     entry: Entry
     call: ToolCall
     context: Context
@@ -41,7 +41,7 @@ def identity(entry: Entry) -> tuple[object, ...]:
     return entry.server, entry.tool, entry.args, entry.redacted, entry.principal, entry.subagent
 
 
-class Today:
+class CurrentPolicy:
     """Rules and folder trust are today's. The mode and the hints are those that each call had."""
 
     def __init__(self, options: Options, drafts: tuple[Path, ...] = ()) -> None:
@@ -54,7 +54,7 @@ class Today:
         self._circumstances: dict[str | None, tuple[Json, Context, Snapshot]] = {}
         self._sources: set[tuple[str, Snapshot]] = set()
 
-    def read(self, entry: Entry) -> Logged:
+    def read(self, entry: Entry) -> LoggedCall:
         try:
             if entry.facts not in self._circumstances:
                 self._circumstances[entry.facts] = self._restore(loads(entry.facts or "{}"))
@@ -66,7 +66,7 @@ class Today:
             self._sources.add((entry.rule, snapshot))
         who, hints = (entry.subagent, entry.principal), (facts.get("overrides"), facts.get("display_name"))
         call = ToolCall(entry.server, entry.tool or "", args, facts.get("annotations"), *who, *hints)
-        return Logged(entry, call, context, snapshot)
+        return LoggedCall(entry, call, context, snapshot)
 
     def files_not_loaded(self) -> list[str]:
         """Files that decided calls and still exist, but are not in use here. A gateway had them by a flag."""

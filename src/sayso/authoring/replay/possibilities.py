@@ -13,41 +13,45 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sayso.authoring.replay.logged import Logged
+from sayso.authoring.replay.logged import LoggedCall
 from sayso.authoring.replay.probes import ArgumentProbe, command_result, pattern_result
-from sayso.authoring.replay.redacted import GAP
+from sayso.authoring.replay.redacted import OMITTED_WORD
 from sayso.policy.conditions.compiled import Test
 from sayso.policy.engine import PolicyEngine
-from sayso.policy.match import DOUBT, NO, YES
-from sayso.policy.match_input import Subject
+from sayso.policy.match import NO, UNKNOWN, YES
+from sayso.policy.match_input import MatchInput
 from sayso.policy.rule import DECISIONS, PolicyRule
 from sayso.policy.shell.line import read_command
 
 _MOST_WORLDS = 2000
 _PLAIN_WORDS = re.compile(r"(?:[\w./=:@%+,-]+ )*", re.A)
 # A hidden stretch of shell may be one more word, another command, a redirection, or past understanding.
-_ENDINGS = ("", f"; {GAP}", f" > {GAP}", f' "{GAP}')
+_ENDINGS = ("", f"; {OMITTED_WORD}", f" > {OMITTED_WORD}", f' "{OMITTED_WORD}')
 
 
 def engine_of(rules: Iterable[PolicyRule]) -> PolicyEngine:
     """An engine for `decisions`. The default tier is in it only if it is among the rules."""
-    return PolicyEngine([_guessing(rule) if rule._when.tests else rule for rule in rules], defaults=False)
+    return PolicyEngine(
+        [_guessing(rule) if rule.conditions.tests else rule for rule in rules], defaults=False
+    )
 
 
-def decisions(logged: Logged, *engines: PolicyEngine) -> set[tuple[str, ...]]:
+def decisions(logged: LoggedCall, *engines: PolicyEngine) -> set[tuple[str, ...]]:
     """What the engines may decide together: a tuple for each possibility, with a decision for each engine."""
     call, context = logged.call, logged.context
     if not logged.hidden:
         return {tuple(engine.check(call, context).decision for engine in engines)}
-    reads_shell = any(engine._ladder(call, context).reads_shell for engine in engines)
+    reads_shell = any(engine.chain_for(call, context).reads_shell for engine in engines)
     guarded = logged.names_own_files()
     found: set[tuple[str, ...]] = set()
     scripts: list[list[int]] = [[]]
     for _ in range(_MOST_WORLDS):
         world = _World(call.args, scripts.pop(), scripts)
         command = call.args.get("command")
-        if reads_shell and isinstance(command, str) and GAP in command:
-            world["command"] = _sure_start(command) + GAP + _ENDINGS[world.pick("", range(len(_ENDINGS)))]
+        if reads_shell and isinstance(command, str) and OMITTED_WORD in command:
+            world["command"] = (
+                _sure_start(command) + OMITTED_WORD + _ENDINGS[world.pick("", range(len(_ENDINGS)))]
+            )
         each = [engine.check(replace(call, args=world), context).decision for engine in engines]
         found.add(tuple("ask_user" if guarded and one == "allow" else one for one in each))
         if not scripts:
@@ -76,21 +80,23 @@ class _World(dict[str, Any]):
 
 @lru_cache(maxsize=16_384)
 def _guessing(rule: PolicyRule) -> PolicyRule:
-    twin = PolicyRule._from_table(
-        rule._keys, rule.tier, rule.file, rule.line, source=rule.source, tighten_only=rule._tighten_only
+    twin = PolicyRule.from_table(
+        rule.raw, rule.tier, rule.file, rule.line, source=rule.source, tighten_only=rule.tighten_only
     )
-    twin._when.tests = tuple((key, _guessing_test(rule, key, test)) for key, test in rule._when.tests)
+    twin.conditions.tests = tuple(
+        (key, _guessing_test(rule, key, test)) for key, test in rule.conditions.tests
+    )
     return twin
 
 
 def _guessing_test(rule: PolicyRule, key: str, test: Test) -> Test:
     broad, name = rule.decision != "allow", key.removeprefix("args.")
-    spec = rule._keys["args"][name] if name != key else rule._keys[key]
+    spec = rule.raw["args"][name] if name != key else rule.raw[key]
     probe = ArgumentProbe(name, spec, broad) if name != key else None
     # The same condition in two rules gets the same guess.
-    question, choices = (key, repr(spec), broad), (NO, YES, DOUBT) if broad else (NO, YES)
+    question, choices = (key, repr(spec), broad), (NO, YES, UNKNOWN) if broad else (NO, YES)
 
-    def guess(subject: Subject) -> int:
+    def guess(subject: MatchInput) -> int:
         world = subject.args
         if not isinstance(world, _World):
             return test(subject)
@@ -107,5 +113,5 @@ def _guessing_test(rule: PolicyRule, key: str, test: Test) -> Test:
 
 def _sure_start(command: str) -> str:
     """The first words, as far as nothing that follows can change what they mean."""
-    words = _PLAIN_WORDS.match(command.partition(GAP)[0])
-    return words[0] if words and read_command(words[0] + GAP)[0].understood else ""
+    words = _PLAIN_WORDS.match(command.partition(OMITTED_WORD)[0])
+    return words[0] if words and read_command(words[0] + OMITTED_WORD)[0].understood else ""

@@ -9,13 +9,13 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
-from sayso.authoring.replay.redacted import GAP, HOLE, MARK, has_hidden_key, is_hidden
+from sayso.authoring.replay.redacted import MARK, OMITTED_WORD, REDACTED_WORD, has_hidden_key, is_hidden
 from sayso.policy.conditions.argstring import quote
 from sayso.policy.conditions.arguments import argument_tests
 from sayso.policy.conditions.compiled import Test
 from sayso.policy.conditions.patterns import Pattern
 from sayso.policy.match import NO, YES, texts
-from sayso.policy.match_input import Subject
+from sayso.policy.match_input import MatchInput
 from sayso.policy.names import literal_head
 from sayso.policy.shell.words import Word
 
@@ -44,7 +44,7 @@ class ArgumentProbe:
     def _judge(self, value: Any, workspace: str | None) -> int | None:
         if value is _ABSENT:
             return NO
-        subject = Subject({"value": value}, workspace)
+        subject = MatchInput({"value": value}, workspace)
         known = []
         for key, wanted, test in self._operators:
             if not is_hidden(value) or _is_settled(key, wanted, value):
@@ -56,7 +56,7 @@ class ArgumentProbe:
         return NO if NO in known else min(known) if len(known) == len(self._operators) else None
 
 
-def command_result(key: str, spec: Any, broad: bool, test: Test, subject: Subject) -> int | None:
+def command_result(key: str, spec: Any, broad: bool, test: Test, subject: MatchInput) -> int | None:
     """`commandPrefix` and `commandRegex`"""
     part = subject.part
     if part is None:
@@ -76,12 +76,12 @@ def command_result(key: str, spec: Any, broad: bool, test: Test, subject: Subjec
         return result
     # A deny or ask rule also looks past options and wrappers, where it may meet a hidden word.
     wild = copy.copy(subject)
-    words = [Word(MARK.sub("*", word.text), word.wild or is_hidden(word.text)) for word in part.words]
+    words = [Word(MARK.sub("*", word.text), word.dynamic or is_hidden(word.text)) for word in part.words]
     wild.part = part._replace(words=words)
     return NO if test(wild) == NO else None
 
 
-def pattern_result(source: str, test: Test, subject: Subject) -> int | None:
+def pattern_result(source: str, test: Test, subject: MatchInput) -> int | None:
     """`argsPattern`"""
     result = test(subject)
     if subject.strings is None or not is_hidden(subject.strings[0]):
@@ -96,20 +96,20 @@ def _values(value: Any, name: str | None) -> Iterator[Any]:
     """Everything that a dotted name leads to, as the engine follows it."""
     if isinstance(value, list):
         yield from [each for item in value for each in _values(item, name)] or [_ABSENT]
-    elif name is None or value == GAP:
+    elif name is None or value == OMITTED_WORD:
         yield value
     elif isinstance(value, Mapping):
         ways: list[tuple[str, str | None]] = [(name, None)]
         ways += [(name[:at], name[at + 1 :]) for at, char in enumerate(name) if char == "."]
         found = [each for key, rest in ways if key in value for each in _values(value[key], rest)]
-        yield from found or [GAP if any(map(is_hidden, value)) else _ABSENT]
+        yield from found or [OMITTED_WORD if any(map(is_hidden, value)) else _ABSENT]
     else:
         yield _ABSENT if value is None else {}  # no condition can be judged on a table
 
 
 def _is_settled(key: str, wanted: Any, value: str) -> bool:
     """Whether the engine's answer is the same whatever stands for the marks."""
-    if value in (HOLE, GAP):
+    if value in (REDACTED_WORD, OMITTED_WORD):
         return False
     start, *_, end = MARK.split(value)
     if key == "oneOf":
@@ -123,7 +123,10 @@ def _is_settled(key: str, wanted: Any, value: str) -> bool:
 
 def _glob(glob: str, value: str) -> int | None:
     start, *_, end = MARK.split(value)
-    if "/" in glob or value in (HOLE, GAP):  # a hidden `..` can lead anywhere, and a number is no text
+    if "/" in glob or value in (
+        REDACTED_WORD,
+        OMITTED_WORD,
+    ):  # a hidden `..` can lead anywhere, and a number is no text
         return None
     if not re.search(r"[?[]", glob) and fnmatchcase(MARK.sub("\0", value), glob):
         return YES
@@ -133,7 +136,7 @@ def _glob(glob: str, value: str) -> int | None:
 
 
 def _search(source: str, text: str, *, at_start: bool = False) -> int | None:
-    if text in (HOLE, GAP):
+    if text in (REDACTED_WORD, OMITTED_WORD):
         return None
     start, *later = MARK.split(text)
     anchored = at_start or (source.startswith(("^", "(?i)^")) and not _has_choice(source))
@@ -150,12 +153,14 @@ def _search(source: str, text: str, *, at_start: bool = False) -> int | None:
 
 
 def _search_printed(source: str, text: str) -> int | None:
-    found = _search(source, text.replace(f'"{HOLE}"', HOLE).replace(f'"{GAP}"', GAP))
+    found = _search(
+        source, text.replace(f'"{REDACTED_WORD}"', REDACTED_WORD).replace(f'"{OMITTED_WORD}"', OMITTED_WORD)
+    )
     key = _LEADING_KEY.match(source)
-    if found is not None or not key or f'"{GAP}"' in text or _has_choice(source):
+    if found is not None or not key or f'"{OMITTED_WORD}"' in text or _has_choice(source):
         return found
     # Quotes within a text are escaped, so a pattern that starts with a key cannot start inside one.
-    text = text.replace(f'"{HOLE}"', HOLE)
+    text = text.replace(f'"{REDACTED_WORD}"', REDACTED_WORD)
     for match in re.finditer(re.escape("\0" * bool(key[1]) + key[2]), text):
         if _run(source, MARK.split(text[match.start() :])[0], at_start=True, partial=True) != NO:
             return None
@@ -173,7 +178,7 @@ def _has_choice(source: str) -> bool:
 
 
 def _run(source: str, text: str, **how: bool) -> int:
-    return _pattern(source).search(text, Subject({}, None), **how)
+    return _pattern(source).search(text, MatchInput({}, None), **how)
 
 
 @lru_cache(maxsize=1024)

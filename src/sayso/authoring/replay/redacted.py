@@ -7,19 +7,19 @@ from typing import Any
 
 from sayso.state.audit.redact import OMITTED, REDACTED
 
-HOLE = "zq0redacted0qz"  # a whole text or number; within a text, part of one shell word
-GAP = "zq0omitted0qz"  # anything at all
-MARK = re.compile(f"{HOLE}|{GAP}")
+REDACTED_WORD = "zq0redacted0qz"  # a whole text or number; within a text, part of one shell word
+OMITTED_WORD = "zq0omitted0qz"  # anything at all
+MARK = re.compile(f"{REDACTED_WORD}|{OMITTED_WORD}")
 _OMITTED = re.compile(rf"{re.escape(OMITTED)}(?: \(\d+ characters in all\))?")
 
 
 def marked(logged: str) -> str:
     """The JSON of redacted arguments, with these words for its marks."""
-    return _OMITTED.sub(GAP, logged).replace(REDACTED, HOLE)
+    return _OMITTED.sub(OMITTED_WORD, logged).replace(REDACTED, REDACTED_WORD)
 
 
 def is_hidden(value: Any) -> bool:
-    return isinstance(value, str) and (HOLE in value or GAP in value)
+    return isinstance(value, str) and (REDACTED_WORD in value or OMITTED_WORD in value)
 
 
 def has_hidden_key(value: Any) -> bool:

@@ -10,7 +10,7 @@ from itertools import takewhile
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
-from sayso.authoring.replay.logged import Logged
+from sayso.authoring.replay.logged import LoggedCall
 from sayso.authoring.replay.redacted import MARK, is_hidden
 from sayso.base.jsontext import Json
 from sayso.policy.match import kind
@@ -56,7 +56,7 @@ _TAKES_OPERANDS = {
 class Sample:
     """An approved call, with how often it was asked about."""
 
-    def __init__(self, logged: Logged) -> None:
+    def __init__(self, logged: LoggedCall) -> None:
         self.logged, self.questions = logged, 0
         self.values: dict[str, list[Any]] = defaultdict(list)
         for name, value in _leaves(logged.call.args, ""):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sayso.authoring.replay.logged import Logged, Today, identity
+from sayso.authoring.replay.logged import CurrentPolicy, LoggedCall, identity
 from sayso.authoring.replay.possibilities import decisions, engine_of
 from sayso.authoring.suggest.generalize import Reach, Sample, shape_of, split
 from sayso.base.errors import PolicyError
@@ -33,7 +33,7 @@ _REFUSED = (
 )
 
 
-class Suggestion(NamedTuple):
+class RuleSuggestion(NamedTuple):
     server: str | None
     tool: str
     rule: Json
@@ -50,8 +50,8 @@ class Obstacle(NamedTuple):
 
 
 def suggest(
-    database: Reader, today: Today, wanted: Filter, least: int
-) -> tuple[list[Suggestion], list[Obstacle]]:
+    database: Reader, today: CurrentPolicy, wanted: Filter, least: int
+) -> tuple[list[RuleSuggestion], list[Obstacle]]:
     """The filter picks the approvals. Refusals count from the whole log."""
     groups: dict[tuple[object, ...], dict[tuple[object, ...], Sample]] = defaultdict(dict)
     for entry in scan(database, replace(wanted, outcome="allowed", answered=True)):
@@ -85,11 +85,11 @@ def _refusals(database: Reader) -> Iterable[Entry]:
 
 
 class _Advisor:
-    def __init__(self, least: int, refusals: Iterable[Logged]) -> None:
-        self.suggestions: list[Suggestion] = []
+    def __init__(self, least: int, refusals: Iterable[LoggedCall]) -> None:
+        self.suggestions: list[RuleSuggestion] = []
         self.obstacles: list[Obstacle] = []
         self._least = least
-        self._refusals: dict[str | None, list[Logged]] = defaultdict(list)
+        self._refusals: dict[str | None, list[LoggedCall]] = defaultdict(list)
         for one in refusals:
             # In any mode that the rule would apply in, and even if sayso's own files happen to stop it today.
             context = replace(one.context, mode="default", interactive=True, protected=())
@@ -163,13 +163,13 @@ class _Advisor:
         for one in spared:
             del self._waiting[one]
         saved, sources = sum(one.questions for one in spared), sorted({rule.source for rule in outranked})
-        self.suggestions.append(Suggestion(call.server, call.tool, table, saved, shape.open, sources))
+        self.suggestions.append(RuleSuggestion(call.server, call.tool, table, saved, shape.open, sources))
         return not self._enough([one for one in samples if one in self._waiting])
 
     def _harm(self, rule: PolicyRule, server: str | None) -> str | None:
         """Whether a refused call may run: by the suggestions alone, or together with today's rules."""
         for refused in self._refusals[server]:
-            if not self._engine(None, rule)._ladder(refused.call, refused.context).rungs:
+            if not self._engine(None, rule).chain_for(refused.call, refused.context).bound_rules:
                 continue
             engines = self._engine(None, rule), self._engine(refused.snapshot, rule)
             for alone, joined, now in decisions(refused, *engines, self._engine(refused.snapshot)):
@@ -178,7 +178,7 @@ class _Advisor:
                     return f"a rule for them could also allow a call that {how} ({refused.entry.id})"
         return None
 
-    def _spares(self, rule: PolicyRule, logged: Logged) -> bool:
+    def _spares(self, rule: PolicyRule, logged: LoggedCall) -> bool:
         return decisions(logged, self._engine(logged.snapshot, rule)) == {("allow",)}
 
     def _engine(self, snapshot: Snapshot | None, candidate: PolicyRule | None = None) -> PolicyEngine:
@@ -197,11 +197,11 @@ class _Advisor:
         return False
 
 
-def _asker(logged: Logged) -> PolicyRule | None:
+def _asker(logged: LoggedCall) -> PolicyRule | None:
     return logged.snapshot.engine.check(logged.call, logged.context).rule
 
 
-def _barrier(logged: Logged) -> str | None:
+def _barrier(logged: LoggedCall) -> str | None:
     """Why no rule of the user's can spare this question."""
     if logged.names_own_files():
         return "the arguments name sayso's own files, which always asks"
@@ -213,13 +213,13 @@ def _barrier(logged: Logged) -> str | None:
     return None
 
 
-def _written_for(logged: Logged) -> Iterator[PolicyRule]:
+def _written_for(logged: LoggedCall) -> Iterator[PolicyRule]:
     """The user's and the project's deny and ask rules that may concern this tool."""
     call, engine = logged.call, logged.snapshot.engine
     names = Names(call.server, call.tool, call.display_name)
     for rule in engine._index.candidates(names):
         written = rule.decision != "allow" and rule.tier in ("user", "workspace")
-        if written and names.match(rule._when.servers, rule._when.tools) != NO:
+        if written and names.match(rule.conditions.servers, rule.conditions.tools) != NO:
             yield rule
 
 
@@ -232,7 +232,7 @@ def _priority(in_way: Iterable[PolicyRule], written: Iterable[PolicyRule]) -> in
 
 def _arguments_to_fix(rule: PolicyRule, samples: Sequence[Sample]) -> set[str] | None:
     """What must keep its approved value, so that an outranked rule loses no other call, if anything can."""
-    when = rule._when
+    when = rule.conditions
     if when.tests:
         keys = {"command" if key.startswith("command") else key for key, _ in when.tests}
         fixed = {key.removeprefix("args.") for key in keys}

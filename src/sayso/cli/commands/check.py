@@ -9,7 +9,7 @@ from typing import Any
 import click
 from msgspec import structs
 
-from sayso.authoring.explain import Standing, explain
+from sayso.authoring.explain import RuleOutcome, explain
 from sayso.base import log
 from sayso.base.errors import nearest
 from sayso.base.text import cut
@@ -17,13 +17,13 @@ from sayso.cli.known import find_catalog, read_only_store
 from sayso.cli.options import json_option, policy_options
 from sayso.cli.output import print_json, say
 from sayso.gate.bus import MessageBus
-from sayso.gate.decide import Ruling, source_of
-from sayso.gate.definitions import Listing
-from sayso.gate.gate import Gatekeeper
-from sayso.gate.request import Caller, Case, Terms
+from sayso.gate.decide import Evaluation, source_of
+from sayso.gate.definitions import ToolList
+from sayso.gate.gate import Gate
+from sayso.gate.request import Caller, Request, ToolContext
 from sayso.gateway.names import exposed
 from sayso.policy.wording import NOBODY
-from sayso.state.catalogs import Catalog
+from sayso.state.catalogs import CachedToolList
 from sayso.state.config.snapshot import Snapshot
 from sayso.state.config.sources import Options
 
@@ -95,18 +95,18 @@ def command(
         flags = {"trust_annotations": trust_annotations, "trust": trust}
         catalog = structs.replace(catalog, **{name: flag for name, flag in flags.items() if flag is not None})
         context = snapshot.context(trust_annotations=catalog.trust_annotations, trust=catalog.trust)
-        listing = Listing(server, catalog.identity, tools, catalog.overrides)
+        listing = ToolList(server, catalog.identity, tools, catalog.overrides)
         shown_as = exposed(server, tool) if server in snapshot.server_names() else None
-        terms = Terms(snapshot.engine, context, listing, tool, shown_as)
+        terms = ToolContext(snapshot.engine, context, listing, tool, shown_as)
         case = terms.case(args or {}, Caller("check", "check", principal), subagent)
-        report = _report(case, Gatekeeper(store, MessageBus()).preview(case))
+        report = _report(case, Gate(store, MessageBus()).preview(case))
     if as_json:
         print_json(report)
     else:
         _print(report)
 
 
-def _unknown(catalog: Catalog, tool: str, listed: bool) -> str:
+def _unknown(catalog: CachedToolList, tool: str, listed: bool) -> str:
     if not listed:
         return f"{catalog.server} has not run behind sayso yet, so its hints are unknown. See --annotations."
     close = nearest(tool, [each["name"] for each in catalog.tools])
@@ -115,14 +115,14 @@ def _unknown(catalog: Catalog, tool: str, listed: bool) -> str:
     )
 
 
-def _report(case: Case, ruling: Ruling) -> dict[str, Any]:
+def _report(case: Request, ruling: Evaluation) -> dict[str, Any]:
     verdict, context = ruling.verdict, case.terms.context
     decision, rule, message = ruling.decision, source_of(verdict), ruling.reason or verdict.message
     found = explain(case.terms.engine, case.call, context, verdict)
     if ruling.grant:
         rule, message = f"grant:{ruling.grant.id}", f"A saved grant ({ruling.grant.scope}) allows this call."
         if verdict.rule:
-            found.beaten.insert(0, Standing(verdict.rule, "lifted by the grant"))
+            found.beaten.insert(0, RuleOutcome(verdict.rule, "lifted by the grant"))
     elif decision == "ask_user" and not context.interactive:
         decision, message = "deny", message if NOBODY in message else f"{message} {NOBODY}"
     return {
@@ -144,7 +144,7 @@ def _report(case: Case, ruling: Ruling) -> dict[str, Any]:
     }
 
 
-def _standing(standing: Standing) -> dict[str, Any]:
+def _standing(standing: RuleOutcome) -> dict[str, Any]:
     rule, why = standing
     return {
         "rule": rule.source,

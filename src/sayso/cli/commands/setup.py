@@ -13,9 +13,9 @@ from sayso.base.errors import FileError, SaysoError, suggestion
 from sayso.base.text import cut, visible
 from sayso.cli.options import home_option
 from sayso.cli.output import print_table, say
-from sayso.clients.client import Server
+from sayso.clients.client import ClientServer
 from sayso.clients.editing.diff import diff
-from sayso.clients.editing.document import Document
+from sayso.clients.editing.document import SettingsFile
 from sayso.clients.formats import all_clients
 from sayso.clients.launch import own_program
 from sayso.clients.setup import import_gemini
@@ -88,7 +88,7 @@ def command(
 
 
 def _show_servers(plan: Plan) -> None:
-    def state(server: Server) -> str:
+    def state(server: ClientServer) -> str:
         if server in plan.new:
             return "to wrap"
         return "already wrapped" if server.wrapper else f"not wrapped: {server.obstacle or 'see below'}"
@@ -114,7 +114,7 @@ def _choose_hints(plan: Plan, believed: tuple[str, ...], ask: Ask) -> None:
     click.echo(
         "\nServers mark some tools as read-only. If you believe a server, its local reads need no answer."
     )
-    alike: dict[tuple[str, str], list[Server]] = {}  # one name can stand for different servers
+    alike: dict[tuple[str, str], list[ClientServer]] = {}  # one name can stand for different servers
     for server in plan.new:
         alike.setdefault((server.name, server.target), []).append(server)
     for (name, target), servers in alike.items():
@@ -214,7 +214,7 @@ def _undo(undo: Undo, ask: Ask, dry_run: bool) -> None:
         undo.apply()  # forget what the user has already undone
 
 
-def _agreed(changes: list[Document], steps: list[str], notes: list[str], ask: Ask, dry_run: bool) -> bool:
+def _agreed(changes: list[SettingsFile], steps: list[str], notes: list[str], ask: Ask, dry_run: bool) -> bool:
     for document in changes:
         click.secho(f"\n--- {visible(str(document.path))}\n+++ {visible(str(document.path))}", bold=True)
         for line in diff(document):

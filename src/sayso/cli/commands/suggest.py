@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from sayso.authoring.replay.logged import Today
-from sayso.authoring.suggest.rules import Suggestion, suggest
+from sayso.authoring.replay.logged import CurrentPolicy
+from sayso.authoring.suggest.rules import RuleSuggestion, suggest
 from sayso.base.jsontext import Json
 from sayso.base.text import cut, visible
 from sayso.cli.commands._history import counted, filter_options
@@ -50,7 +50,7 @@ def command(
       sayso suggest --since 30d --min 5 > draft.toml
       sayso replay --policy draft.toml
     """
-    today = Today(options_for(home, config=config, policies=policies, admin_policies=admin))
+    today = CurrentPolicy(options_for(home, config=config, policies=policies, admin_policies=admin))
     with store_at(home, config) as store:
         suggestions, obstacles = suggest(store.audit.log(), today, Filter(**filters), least)
     notes = [
@@ -77,7 +77,7 @@ def command(
     click.echo("\n\n".join(blocks).encode())  # TOML is UTF-8, whatever the console's code page
 
 
-def _view(suggestion: Suggestion) -> Json:
+def _view(suggestion: RuleSuggestion) -> Json:
     return {
         "server": suggestion.server,
         "tool": suggestion.tool,
@@ -87,7 +87,7 @@ def _view(suggestion: Suggestion) -> Json:
     }
 
 
-def _toml(suggestion: Suggestion) -> str:
+def _toml(suggestion: RuleSuggestion) -> str:
     comments = [f"Saves {counted(suggestion.saved, 'question')}."]
     if suggestion.open:
         comments.append(f"Allows any {cut(', '.join(suggestion.open), 200)}.")

@@ -15,7 +15,13 @@ from sayso.cli.output import print_json, print_table, say
 from sayso.cli.state import store_at, this_user
 from sayso.state.config.settings import ConfigFile
 from sayso.state.config.snapshot import parse
-from sayso.state.config.sources import Options, Source, read_home_config, read_workspace, workspace_folders
+from sayso.state.config.sources import (
+    Options,
+    SourceFile,
+    read_home_config,
+    read_workspace,
+    workspace_folders,
+)
 from sayso.state.config.trust import Trust, TrustEntry, fingerprint, key, save_trust
 
 _SKIPPED = {".git", "node_modules", ".venv", "venv", "__pycache__", ".cache"}
@@ -105,7 +111,7 @@ def _workspaces_below(top: Path, home: Path) -> Iterator[Path]:
         )
 
 
-def _describe(source: Source, folder: Path) -> Iterator[str]:
+def _describe(source: SourceFile, folder: Path) -> Iterator[str]:
     file = parse(source, folder)
     items = [*_servers(file), *_allow_rules(file, source)]
     items += [f"setting {name} = {value}" for name, value in file.settings.items() if name != "assistant"]
@@ -125,7 +131,7 @@ def _servers(file: ConfigFile) -> Iterator[str]:
         yield f"server {name}: {start}" + "".join(f"; {key} = {value}" for key, value in table.items())
 
 
-def _allow_rules(file: ConfigFile, source: Source) -> Iterator[str]:
+def _allow_rules(file: ConfigFile, source: SourceFile) -> Iterator[str]:
     from sayso.base.tomlfile import TomlFile
 
     tables = TomlFile(decode_text(source.data, str(source.path)), str(source.path)).data.get("rule", ())

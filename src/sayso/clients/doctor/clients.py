@@ -8,27 +8,27 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sayso.base.errors import SaysoError
-from sayso.clients.client import Server
-from sayso.clients.doctor.finding import Finding, count, from_error
+from sayso.clients.client import ClientServer
+from sayso.clients.doctor.finding import CheckResult, count, from_error
 from sayso.clients.launch import Wrapper
 from sayso.clients.setup.discover import Survey
 from sayso.clients.setup.plan import stale_reason
 from sayso.clients.setup.record import Record
 
 
-def check_clients(survey: Survey, home: Path) -> Iterator[Finding]:
+def check_clients(survey: Survey, home: Path) -> Iterator[CheckResult]:
     yield from (from_error("client", problem) for problem in survey.problems)
     for client in survey.clients.values():
         servers = [server for server in survey.servers if server.client is client]
         if wrapped := [server for server in servers if server.wrapper]:
-            yield Finding("ok", "client", f"{client.title}: {count(len(wrapped), 'server')} wrapped.")
+            yield CheckResult("ok", "client", f"{client.title}: {count(len(wrapped), 'server')} wrapped.")
         for server in servers:
             if wrapper := server.wrapper:
                 yield from _wrapped(server, wrapper, home)
             elif server.unguarded:
                 yield _unwrapped(server, survey)
     if not survey.servers and not survey.problems:
-        yield Finding("note", "client", "No client has any servers.")
+        yield CheckResult("note", "client", "No client has any servers.")
     try:
         for known in Record.read(home).servers:
             if (
@@ -38,7 +38,7 @@ def check_clients(survey: Survey, home: Path) -> Iterator[Finding]:
             ):
                 title = survey.clients[known.client].title
                 message = f"{title}'s own prompt is still off for {known.keys[-1]}, but {why}."
-                yield Finding("error", "client", message, f"Run: sayso setup {known.client}")
+                yield CheckResult("error", "client", message, f"Run: sayso setup {known.client}")
     except SaysoError as problem:
         if str(problem) not in map(str, survey.problems):
             yield from_error("client", problem)
@@ -48,34 +48,34 @@ def home_of(wrapper: Wrapper) -> Path:
     return Path(wrapper.value("--home") or "~/.sayso").expanduser()
 
 
-def _label(server: Server) -> str:
+def _label(server: ClientServer) -> str:
     return f"{server.client.title}: {server.name} in {server.place}"
 
 
-def _wrapped(server: Server, wrapper: Wrapper, home: Path) -> Iterator[Finding]:
+def _wrapped(server: ClientServer, wrapper: Wrapper, home: Path) -> Iterator[CheckResult]:
     program, name = wrapper.program[0], server.client.name
     if wrapper.moved:
         message = f"{_label(server)} runs {program}, which is not there."
-        yield Finding("error", "client", message, f"Run: sayso setup {name}")
+        yield CheckResult("error", "client", message, f"Run: sayso setup {name}")
     elif "$" not in program and not shutil.which(program):
         message = f"{_label(server)} runs {program}, which is not a program on PATH."
-        yield Finding("warning", "client", message, "Give the absolute path of sayso as its command.")
+        yield CheckResult("warning", "client", message, "Give the absolute path of sayso as its command.")
     theirs = home_of(wrapper)
     if "$" not in str(theirs) and "SAYSO_HOME" not in server.env and theirs.resolve() != home.resolve():
         message = f"{_label(server)} uses the home {theirs}, so its questions do not reach this inbox."
-        yield Finding(
+        yield CheckResult(
             "warning", "client", message, f"Use --home {theirs} with sayso inbox, or edit the entry."
         )
 
 
-def _unwrapped(server: Server, survey: Survey) -> Finding:
+def _unwrapped(server: ClientServer, survey: Survey) -> CheckResult:
     switch, silent = server.client.switch(server), False
     with contextlib.suppress(SaysoError):
         silent = bool(switch and switch.is_off(survey.open(switch.file)))
     message = f"{_label(server)} is not wrapped" + (", and its own prompt is off" if silent else "")
     if obstacle := server.obstacle:
         fix = "Keep the client's own prompt on for it."
-        return Finding("warning" if silent else "note", "client", f"{message}: {obstacle}.", fix)
-    return Finding(
+        return CheckResult("warning" if silent else "note", "client", f"{message}: {obstacle}.", fix)
+    return CheckResult(
         "error" if silent else "warning", "client", f"{message}.", f"Run: sayso setup {server.client.name}"
     )

@@ -10,7 +10,7 @@ from sayso.authoring.lint import lint
 from sayso.authoring.lint.finding import Known, known_tool
 from sayso.base.errors import FileError, SaysoError
 from sayso.base.jsontext import Json
-from sayso.clients.doctor.finding import Finding, count, from_error
+from sayso.clients.doctor.finding import CheckResult, count, from_error
 from sayso.state.audit.verify import verify
 from sayso.state.config.snapshot import Snapshot, parse
 from sayso.state.config.sources import Options, read_sources
@@ -18,7 +18,7 @@ from sayso.state.config.storage import open_store
 from sayso.state.config.trust import Trust
 
 
-def load(options: Options) -> tuple[Snapshot, list[Finding]]:
+def load(options: Options) -> tuple[Snapshot, list[CheckResult]]:
     """A gateway stops at the first broken file. This names them all, and goes on with the others."""
     findings, sources = [], []
     for source in read_sources(options):
@@ -35,29 +35,29 @@ def load(options: Options) -> tuple[Snapshot, list[Finding]]:
     snapshot = Snapshot(options, sources, trust)
     if not any(finding.area == "config" for finding in findings):
         servers = count(len(snapshot.server_names()), "server")
-        findings.append(Finding("ok", "config", f"Mode {snapshot.mode}, and {servers} for sayso serve."))
+        findings.append(CheckResult("ok", "config", f"Mode {snapshot.mode}, and {servers} for sayso serve."))
     return snapshot, findings
 
 
-def check_trust(snapshot: Snapshot) -> Iterator[Finding]:
+def check_trust(snapshot: Snapshot) -> Iterator[CheckResult]:
     folder = snapshot.options.folder
-    yield Finding("ok", "trust", f"{folder} is {snapshot.folder}.")
+    yield CheckResult("ok", "trust", f"{folder} is {snapshot.folder}.")
     for notice in snapshot.notices:
         message, _, command = notice.partition(" To use them, run: ")
         if command and snapshot.folder != "distrusted":
-            yield Finding("warning", "trust", message, f"Read those files, then run: {command}")
+            yield CheckResult("warning", "trust", message, f"Read those files, then run: {command}")
         else:
-            yield Finding("note", "trust" if command else "config", message)
+            yield CheckResult("note", "trust" if command else "config", message)
 
 
-def check_store(snapshot: Snapshot, seen: dict[str, list[Json] | None]) -> Iterator[Finding]:
+def check_store(snapshot: Snapshot, seen: dict[str, list[Json] | None]) -> Iterator[CheckResult]:
     """Adds to `seen` the tools of the servers that have run before."""
     home = snapshot.options.home
     if not home.exists() and not snapshot.team.database_url:
-        yield Finding("ok", "store", f"Nothing is stored yet; {home} is made when it is needed.")
+        yield CheckResult("ok", "store", f"Nothing is stored yet; {home} is made when it is needed.")
         return
     if os.name == "posix" and home.exists() and home.stat().st_mode & 0o077:
-        yield Finding(
+        yield CheckResult(
             "warning", "store", f"Other users can enter {home}.", f"Run: chmod 700 {shlex.quote(str(home))}"
         )
     try:
@@ -71,16 +71,18 @@ def check_store(snapshot: Snapshot, seen: dict[str, list[Json] | None]) -> Itera
             if snapshot.team.database_url
             else "Check its permissions and the free space. If it is damaged, move it away to start anew."
         )
-        yield Finding("error", "store", str(error), fix)
+        yield CheckResult("error", "store", str(error), fix)
         return
     if fault := report.fault:
         fix = "Keep a copy as evidence, and find out what wrote to it. sayso log --verify checks it again."
-        yield Finding("error", "store", f"Record {fault.record} of the audit log {fault.problem}.", fix)
+        yield CheckResult("error", "store", f"Record {fault.record} of the audit log {fault.problem}.", fix)
     else:
-        yield Finding("ok", "store", f"It opens, and its log of {count(report.records, 'record')} is intact.")
+        yield CheckResult(
+            "ok", "store", f"It opens, and its log of {count(report.records, 'record')} is intact."
+        )
 
 
-def check_policy(snapshot: Snapshot, seen: Mapping[str, list[Json] | None]) -> Iterator[Finding]:
+def check_policy(snapshot: Snapshot, seen: Mapping[str, list[Json] | None]) -> Iterator[CheckResult]:
     servers = {
         name: None if tools is None else [known_tool(name, tool) for tool in tools]
         for name, tools in seen.items()
@@ -94,9 +96,9 @@ def check_policy(snapshot: Snapshot, seen: Mapping[str, list[Json] | None]) -> I
     findings = lint(snapshot.engine, Known(servers, overrides), tests)
     for finding in findings:
         place = f"{finding.file}:{finding.line}"
-        yield Finding(
+        yield CheckResult(
             "warning", "policy", f"{place}: {finding.message}", f"Edit {place}; sayso lint policy checks it."
         )
     if not findings:
         rules = sum(len(file.policy.rules) for file in snapshot.files)
-        yield Finding("ok", "policy", f"{count(rules, 'rule')} loaded, beside the built-in ones.")
+        yield CheckResult("ok", "policy", f"{count(rules, 'rule')} loaded, beside the built-in ones.")

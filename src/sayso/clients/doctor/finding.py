@@ -9,7 +9,7 @@ from sayso.base.errors import FileError, SaysoError
 Area = Literal["config", "policy", "trust", "store", "server", "client"]
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     """A note is something to know. Warnings and errors have a fix, and make the command fail."""
 
     level: Literal["ok", "note", "warning", "error"]
@@ -22,9 +22,9 @@ class Finding(NamedTuple):
         return self.level in ("warning", "error")
 
 
-def from_error(area: Area, error: SaysoError) -> Finding:
+def from_error(area: Area, error: SaysoError) -> CheckResult:
     place = f"{error.file}" if isinstance(error, FileError) and error.file else "this"
-    return Finding("error", area, str(error), f"Correct {place}, and run sayso doctor again.")
+    return CheckResult("error", area, str(error), f"Correct {place}, and run sayso doctor again.")
 
 
 def count(number: int, noun: str) -> str:

@@ -7,14 +7,14 @@ from typing import get_args
 from sayso.base.jsontext import Json
 from sayso.clients.doctor.clients import check_clients
 from sayso.clients.doctor.files import check_policy, check_store, check_trust, load
-from sayso.clients.doctor.finding import Area, Finding
+from sayso.clients.doctor.finding import Area, CheckResult
 from sayso.clients.doctor.servers import check_servers
 from sayso.clients.formats import all_clients
 from sayso.clients.setup.discover import Survey
 from sayso.state.config.sources import Options
 
 
-def examine(options: Options, *, offline: bool, timeout: float) -> list[Finding]:
+def examine(options: Options, *, offline: bool, timeout: float) -> list[CheckResult]:
     snapshot, findings = load(options)
     survey = Survey(all_clients().values(), options.folder)
     wrapped = [wrapper.value("--name") for server in survey.servers if (wrapper := server.wrapper)]

@@ -14,9 +14,9 @@ from msgspec import structs
 
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
-from sayso.clients.client import Server
+from sayso.clients.client import ClientServer
 from sayso.clients.doctor.clients import home_of
-from sayso.clients.doctor.finding import Finding, count, from_error
+from sayso.clients.doctor.finding import CheckResult, count, from_error
 from sayso.clients.launch import Wrapper
 from sayso.clients.setup.discover import Survey
 from sayso.gateway.upstream.probe import probe
@@ -36,7 +36,7 @@ class Candidate(NamedTuple):
 
 def check_servers(
     snapshot: Snapshot, survey: Survey, seen: dict[str, list[Json] | None], timeout: float
-) -> Iterator[Finding]:
+) -> Iterator[CheckResult]:
     """Adds to `seen` the tools that each lists."""
     candidates: list[Candidate] = []
 
@@ -64,7 +64,7 @@ def check_servers(
         try:
             add(_as_client_starts(entry, wrapper, snapshot), home_of(wrapper), entry.client.title)
         except LookupError as reason:
-            yield Finding(
+            yield CheckResult(
                 "note", "server", f"{entry.name} ({entry.client.title}) was not started: {reason.args[0]}"
             )
 
@@ -73,21 +73,21 @@ def check_servers(
 
 async def _start_all(
     candidates: list[Candidate], options: Options, seen: dict[str, list[Json] | None], timeout: float
-) -> list[Finding]:
+) -> list[CheckResult]:
     turns = asyncio.Semaphore(_AT_ONCE)
 
-    async def start(server: ServerConfig, home: Path, users: list[str]) -> Finding:
+    async def start(server: ServerConfig, home: Path, users: list[str]) -> CheckResult:
         label = f"{server.name} ({', '.join(users)})"
         try:
             async with turns:
                 found = await probe(server, structs.replace(options, home=home), timeout)
         except SaysoError as error:
             reason = str(error).removeprefix(f"server {server.name}: ")
-            return Finding("error", "server", f"{label}: {reason}", _fix(server))
+            return CheckResult("error", "server", f"{label}: {reason}", _fix(server))
         seen[server.name] = [*(seen.get(server.name) or ()), *found.tools]
         era = f"{'modern' if found.modern else 'legacy'} era ({found.version})"
         tools = count(len(found.tools), "tool")
-        return Finding("ok", "server", f"{label}: {era}, {tools}, ready in {found.seconds:.1f} s.")
+        return CheckResult("ok", "server", f"{label}: {era}, {tools}, ready in {found.seconds:.1f} s.")
 
     return await asyncio.gather(*(start(*candidate) for candidate in candidates))
 
@@ -100,7 +100,7 @@ def _fix(server: ServerConfig) -> str:
     return "Check its command, arguments and environment. If it is only slow, raise --timeout."
 
 
-def _as_client_starts(entry: Server, wrapper: Wrapper, snapshot: Snapshot) -> ServerConfig:
+def _as_client_starts(entry: ClientServer, wrapper: Wrapper, snapshot: Snapshot) -> ServerConfig:
     """Raises LookupError with the reason why only the client can start it."""
     folder = entry.folder or snapshot.options.folder
     if entry.in_project and snapshot.trust.state(folder) != "trusted":

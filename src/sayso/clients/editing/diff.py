@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from sayso.base.tomlfile import decode_text
-from sayso.clients.editing.document import Document
+from sayso.clients.editing.document import SettingsFile
 
 _SECRET_NAME = re.compile(r"token|secret|key|passw|auth|credential|cookie", re.IGNORECASE)
 _VARIABLE = re.compile(r"(\w+ )?(\$\w+|\$?\{.*\})")
 
 
-def diff(document: Document) -> list[str]:
+def diff(document: SettingsFile) -> list[str]:
     """A unified diff, less the values of settings that are named like secrets: terminals get shared."""
     old, new = (decode_text(data or b"", "") for data in (document.original, document.content))
     lines = list(difflib.unified_diff(old.splitlines(), new.splitlines(), n=2, lineterm=""))[2:]

@@ -25,7 +25,7 @@ _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
-class Document:
+class SettingsFile:
     """`original` is what the disk holds, and None if there is no such file. None is also an absent value."""
 
     def __init__(self, path: Path) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from sayso.clients.client import Client, Entry, Server, folder_from
-from sayso.clients.editing.document import Document
+from sayso.clients.client import Client, ClientServer, Entry, folder_from
+from sayso.clients.editing.document import SettingsFile
 from sayso.clients.prompt_setting import Switch
 
 
@@ -20,14 +20,14 @@ class ClaudeCode(Client):
     def user_files(self) -> list[Path]:
         return [folder_from("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"]
 
-    def other_projects(self, servers: Document) -> list[Path]:
+    def other_projects(self, servers: SettingsFile) -> list[Path]:
         projects = servers.data.get("projects")
         return [Path(folder) for folder in projects] if isinstance(projects, dict) else []
 
     def obstacle(self, entry: Entry) -> str | None:
         return "its headers come from a headersHelper command" if entry.get("headersHelper") else None
 
-    def switch(self, server: Server) -> Switch | None:
+    def switch(self, server: ClientServer) -> Switch | None:
         if server.folder is None:
             file = folder_from("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "settings.json"
         elif server.folder.is_dir():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from sayso.clients.client import Client, Entry, Server, Unsupported, folder_from, is_text_table
+from sayso.clients.client import Client, ClientServer, Entry, Unsupported, folder_from, is_text_table
 from sayso.clients.launch import HEADER_VARIABLE, Launch, Wrapper
 from sayso.clients.prompt_setting import Switch
 
@@ -63,7 +63,7 @@ class Codex(Client):
     def passes_variable(self, header_value: str) -> bool:
         return bool(_VARIABLE.fullmatch(header_value))
 
-    def switch(self, server: Server) -> Switch:
+    def switch(self, server: ClientServer) -> Switch:
         return Switch(str(server.document.path), (*server.keys, "default_tools_approval_mode"), "approve")
 
 

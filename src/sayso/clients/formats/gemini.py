@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from sayso.clients.client import Client, Entry, Server, folder_from
+from sayso.clients.client import Client, ClientServer, Entry, folder_from
 from sayso.clients.prompt_setting import Switch
 
 
@@ -31,7 +31,7 @@ class Gemini(Client):
     def expand(self, text: str, folder: Path) -> str:
         return super().expand(re.sub(r"\$(\w+)", r"${\1}", text), folder)
 
-    def switch(self, server: Server) -> Switch:
+    def switch(self, server: ClientServer) -> Switch:
         return Switch(str(server.document.path), (*server.keys, "trust"), True)
 
     def shares_switch(self, name: str, other: str) -> bool:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from sayso.clients.client import Client, Entry, Server, Unsupported, xdg_config
-from sayso.clients.editing.document import Document
+from sayso.clients.client import Client, ClientServer, Entry, Unsupported, xdg_config
+from sayso.clients.editing.document import SettingsFile
 from sayso.clients.launch import Launch
 from sayso.clients.prompt_setting import Switch
 
@@ -41,13 +41,13 @@ class Opencode(Client):
     def expand(self, text: str, folder: Path) -> str:
         return super().expand(re.sub(r"\{(?=env:|file:)", "${", text), folder)
 
-    def switch(self, server: Server) -> Switch:
+    def switch(self, server: ClientServer) -> Switch:
         return Switch(str(server.document.path), ("permission", _prefix(server.name) + "*"), "allow")
 
     def shares_switch(self, name: str, other: str) -> bool:
         return _overlap(_prefix(name), _prefix(other))
 
-    def check_switch(self, server: Server, documents: Sequence[Document]) -> None:
+    def check_switch(self, server: ClientServer, documents: Sequence[SettingsFile]) -> None:
         prefix = _prefix(server.name)
         if own := next((name for name in _OWN_PERMISSIONS if name.startswith(prefix)), None):
             raise Unsupported(f"{prefix}* would also allow opencode's own {own}")

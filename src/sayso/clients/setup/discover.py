@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from sayso.base.errors import FileError, SaysoError
-from sayso.clients.client import Client, Server
-from sayso.clients.editing.document import Document, Keys
+from sayso.clients.client import Client, ClientServer
+from sayso.clients.editing.document import Keys, SettingsFile
 
 
 class Survey:
@@ -18,11 +18,11 @@ class Survey:
 
     def __init__(self, clients: Iterable[Client], folder: Path) -> None:
         self.clients = {client.name: client for client in clients}
-        self.documents: dict[str, Document] = {}
+        self.documents: dict[str, SettingsFile] = {}
         self.problems: list[SaysoError] = []
         self.unreadable: set[str] = set()  # clients that may have more servers than were found
-        self._files: dict[str, list[Document]] = {name: [] for name in self.clients}
-        found: dict[tuple[Path, Keys], Server] = {}
+        self._files: dict[str, list[SettingsFile]] = {name: [] for name in self.clients}
+        found: dict[tuple[Path, Keys], ClientServer] = {}
         for client in self.clients.values():
             places: list[tuple[Path, Path | None]] = [(path, None) for path in client.user_files()]
             places += [(one / name, one) for one in project_folders(folder) for name in client.project_files]
@@ -36,20 +36,20 @@ class Survey:
                     self.unreadable.add(client.name)
         self.servers = list(found.values())
 
-    def open(self, path: str | Path) -> Document:
+    def open(self, path: str | Path) -> SettingsFile:
         real = os.path.realpath(path)
         if real not in self.documents:
-            self.documents[real] = Document(Path(path))
+            self.documents[real] = SettingsFile(Path(path))
         return self.documents[real]
 
     def report(self, problem: SaysoError) -> None:
         if str(problem) not in map(str, self.problems):
             self.problems.append(problem)
 
-    def files_of(self, client: Client) -> list[Document]:
+    def files_of(self, client: Client) -> list[SettingsFile]:
         return self._files[client.name]
 
-    def servers_in(self, client: Client, path: str | Path, project: Path | None) -> Iterator[Server]:
+    def servers_in(self, client: Client, path: str | Path, project: Path | None) -> Iterator[ClientServer]:
         document = self.open(path)
         for section in client.sections:
             for keys, table in _tables(document.data, section):
@@ -58,9 +58,9 @@ class Survey:
                 folder = Path(keys[section.index("*")]) if "*" in section else project
                 for name, entry in table.items():
                     if isinstance(entry, dict):
-                        yield Server(client, document, (*keys, name), folder, project is not None)
+                        yield ClientServer(client, document, (*keys, name), folder, project is not None)
 
-    def unguarded_beside(self, server: Server) -> Server | None:
+    def unguarded_beside(self, server: ClientServer) -> ClientServer | None:
         """A server that is not wrapped, and that the prompt switch of `server` would reach too."""
         client = server.client
         others = [other for other in self.servers if other.client is client]

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from sayso.base.errors import SaysoError
-from sayso.clients.client import Client, Server, Unsupported
-from sayso.clients.editing.document import Document
+from sayso.clients.client import Client, ClientServer, Unsupported
+from sayso.clients.editing.document import SettingsFile
 from sayso.clients.launch import own_program
 from sayso.clients.prompt_setting import Switch
 from sayso.clients.setup.discover import Survey
@@ -22,9 +22,9 @@ class Plan:
     def __init__(self, survey: Survey, home: Path) -> None:
         self.survey, self.home = survey, home
         self.record = Record.read(home)
-        self.new: list[Server] = []
+        self.new: list[ClientServer] = []
         self.notes: list[str] = []
-        self._owners: dict[Document, Client] = {}  # in the order of writing: a server before its prompt
+        self._owners: dict[SettingsFile, Client] = {}  # in the order of writing: a server before its prompt
         for document in dict.fromkeys(server.document for server in survey.servers):
             self._wrap_file(document)
         for known in self.record.servers:
@@ -32,17 +32,17 @@ class Plan:
                 self._restore_stale_prompt(known, known.switch)
 
     @property
-    def changes(self) -> list[Document]:
+    def changes(self) -> list[SettingsFile]:
         return [document for document in self._owners if document.changed]
 
-    def believe_hints(self, server: Server) -> None:
+    def believe_hints(self, server: ClientServer) -> None:
         wrapper = server.wrapper
         if wrapper and wrapper.verb == "run" and not wrapper.has("--trust-annotations"):
             wrapper = replace(wrapper, options=(*wrapper.options, ("--trust-annotations", None)))
             self._claim(server.document, server.client)
             server.document.set(server.keys, rewrapped(server.client, server.entry, wrapper))
 
-    def open_switch(self, server: Server) -> Switch | None:
+    def open_switch(self, server: ClientServer) -> Switch | None:
         """The client's prompt for a wrapped server, if it is on and can safely be turned off."""
         client = server.client
         if not server.wrapper or not (switch := client.switch(server)):
@@ -67,7 +67,7 @@ class Plan:
             return None
         return switch
 
-    def turn_off(self, server: Server, switch: Switch) -> None:
+    def turn_off(self, server: ClientServer, switch: Switch) -> None:
         document = self.survey.open(switch.file)
         if not switch.is_off(document):
             self._claim(document, server.client)
@@ -83,12 +83,12 @@ class Plan:
         for document in changes:
             document.save()
 
-    def _claim(self, document: Document, client: Client) -> None:
+    def _claim(self, document: SettingsFile, client: Client) -> None:
         document.check_writable()
         self._owners.setdefault(document, client)
 
-    def _wrap_file(self, document: Document) -> None:
-        befores: list[tuple[Server, dict[str, object]]] = []
+    def _wrap_file(self, document: SettingsFile) -> None:
+        befores: list[tuple[ClientServer, dict[str, object]]] = []
         try:
             for server in [server for server in self.survey.servers if server.document is document]:
                 if (wrapper := server.wrapper) and wrapper.moved:
@@ -125,9 +125,9 @@ class Plan:
             self.survey.report(problem)
 
 
-def recorded_server(survey: Survey, known: ServerRecord) -> Server:
+def recorded_server(survey: Survey, known: ServerRecord) -> ClientServer:
     folder = Path(known.folder) if known.folder else None
-    return Server(survey.clients[known.client], survey.open(known.file), known.keys, folder)
+    return ClientServer(survey.clients[known.client], survey.open(known.file), known.keys, folder)
 
 
 def stale_reason(survey: Survey, known: ServerRecord, switch: Switch) -> str | None:

@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Struct
 
 from sayso.base.errors import FileError, SaysoError
-from sayso.clients.client import Server
-from sayso.clients.editing.document import Document, Keys
+from sayso.clients.client import ClientServer
+from sayso.clients.editing.document import Keys, SettingsFile
 from sayso.clients.prompt_setting import Switch
 from sayso.state.config.home import make_private, write_private
 from sayso.state.db.database import newer_format
@@ -60,18 +60,18 @@ class Record(Struct):
     def save(self, home: Path) -> None:
         _write(home, "record.json", json.dumps(msgspec.to_builtins(self), indent=2).encode())
 
-    def find(self, server: Server) -> ServerRecord | None:
+    def find(self, server: ClientServer) -> ServerRecord | None:
         place = (str(server.document.target), server.keys)
         return next((known for known in self.servers if (known.file, known.keys) == place), None)
 
-    def entry_for(self, server: Server) -> ServerRecord:
+    def entry_for(self, server: ClientServer) -> ServerRecord:
         if not (known := self.find(server)):
             folder = str(server.folder) if server.folder else None
             known = ServerRecord(server.client.name, str(server.document.target), server.keys, folder)
             self.servers.append(known)
         return known
 
-    def note_write(self, home: Path, client: str, document: Document) -> None:
+    def note_write(self, home: Path, client: str, document: SettingsFile) -> None:
         """Back up a file that is about to change."""
         backup = back_up(home, document)
         known = self.files.get(str(document.target))
@@ -81,7 +81,7 @@ class Record(Struct):
             known.written = digest(document.content) if known.written == digest(document.original) else None
 
 
-def back_up(home: Path, document: Document) -> str | None:
+def back_up(home: Path, document: SettingsFile) -> str | None:
     if document.original is None:
         return None
     mark = digest(bytes(document.target) + document.original)[:8]

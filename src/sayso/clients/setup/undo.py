@@ -6,8 +6,8 @@ import contextlib
 from pathlib import Path
 
 from sayso.base.errors import SaysoError
-from sayso.clients.client import Client, Server
-from sayso.clients.editing.document import Document
+from sayso.clients.client import Client, ClientServer
+from sayso.clients.editing.document import SettingsFile
 from sayso.clients.launch import Wrapper
 from sayso.clients.setup.discover import Survey
 from sayso.clients.setup.record import FileRecord, Record, back_up, backups, digest
@@ -20,7 +20,7 @@ class Undo:
         self.record = Record.read(home)
         self.notes: list[str] = []
         self._done: set[str] = set()
-        self._with_servers: set[Document] = set()
+        self._with_servers: set[SettingsFile] = set()
         for client in survey.clients.values():
             earlier = self.changes
             try:
@@ -36,7 +36,7 @@ class Undo:
                         document.restore(document.original)
 
     @property
-    def changes(self) -> list[Document]:
+    def changes(self) -> list[SettingsFile]:
         """Prompts come back on before servers are unwrapped, in case a write fails in between."""
         changed = [document for document in self.survey.documents.values() if document.changed]
         return sorted(changed, key=lambda document: document in self._with_servers)
@@ -67,7 +67,7 @@ class Undo:
             if not server.wrapper:
                 self._turn_prompt_on(server)
 
-    def _servers(self, client: Client) -> list[Server]:
+    def _servers(self, client: Client) -> list[ClientServer]:
         """Those in reach from here, and those in other projects that setup has changed."""
         servers = [server for server in self.survey.servers if server.client is client]
         for known in self.record.servers:
@@ -85,7 +85,7 @@ class Undo:
                 return True
         return False
 
-    def _unwrap(self, server: Server, wrapper: Wrapper) -> None:
+    def _unwrap(self, server: ClientServer, wrapper: Wrapper) -> None:
         known = self.record.find(server)
         before = known.before if known else None
         if (before or wrapper.like_setup) and (wrapper.command or wrapper.has("--url")):
@@ -93,7 +93,7 @@ class Undo:
         else:
             self.notes.append(f"{server.name} in {server.document.path} was wrapped by hand, and stays so.")
 
-    def _turn_prompt_on(self, server: Server) -> None:
+    def _turn_prompt_on(self, server: ClientServer) -> None:
         """Whoever turned it off while sayso was there to ask, it must not stay off without sayso."""
         known = self.record.find(server)
         if not (known and known.prompt_was_off) and (switch := server.client.switch(server)):

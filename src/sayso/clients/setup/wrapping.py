@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from sayso.clients.client import Client, Entry, Server
+from sayso.clients.client import Client, ClientServer, Entry
 from sayso.clients.launch import HEADER_VARIABLE, Launch, Wrapper, own_program
 
 
-def wrapped(server: Server, home: Path) -> Entry:
+def wrapped(server: ClientServer, home: Path) -> Entry:
     client, entry, env = server.client, server.entry, server.env
     launch = client.read(entry)
     options: list[tuple[str, str | None]] = [("--name", server.name)]
@@ -46,7 +46,7 @@ def rewrapped(client: Client, entry: Entry, wrapper: Wrapper) -> Entry:
     return client.write(entry, Launch(wrapper.words))
 
 
-def unwrapped(server: Server, wrapper: Wrapper, before: Entry | None) -> Entry:
+def unwrapped(server: ClientServer, wrapper: Wrapper, before: Entry | None) -> Entry:
     """Edits made since are kept. `before` gives back the entry's old spelling, if it is the same server."""
     client, entry = server.client, server.entry
     launch = wrapper.inner(server.env)

@@ -12,16 +12,16 @@ from sayso.base.jsontext import Json
 from sayso.gateway.gateway import Gateway
 from sayso.net.access import Address, Headers, Origins, bearer, gateway_token, same_token
 from sayso.net.asgi import RawHeaders
-from sayso.net.auth.identity import Badge, NoBadge
-from sayso.net.auth.token_cache import Roll
+from sayso.net.auth.identity import AuthError, Identity
+from sayso.net.auth.token_cache import TokenCache
 from sayso.state.db.database import StoreError
 from sayso.state.tokens import PREFIX
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
-_UNNAMED = Badge()
+_UNNAMED = Identity()
 
 
-class Refused(Exception):
+class HttpError(Exception):
     """An HTTP request ends with this status before it is read as MCP."""
 
     def __init__(self, status: int, why: str, headers: RawHeaders = ()) -> None:
@@ -29,34 +29,34 @@ class Refused(Exception):
         self.status, self.headers = status, headers
 
 
-class Doorman:
-    """`on_news` is called whenever a badge may have stopped being good."""
+class Authenticator:
+    """`on_change` is called whenever an identity may have stopped being good."""
 
     def __init__(self, gateway: Gateway, address: Address, *, no_auth: bool) -> None:
         snapshot = gateway.snapshot()
         self._gateway, self._team = gateway, snapshot.team
-        self.on_news: Callable[[], None] = lambda: None
-        self.roll = Roll(gateway.gate.store, self._heard)
+        self.on_change: Callable[[], None] = lambda: None
+        self.tokens = TokenCache(gateway.gate.store, self._heard)
         self.origins = _origins(address, self._team.base_url)
-        self._check_jwt: Callable[[str], Awaitable[Badge]] | None = None
+        self._check_jwt: Callable[[str], Awaitable[Identity]] | None = None
         self._token: str | None = None
         self._unnamed_terms = "with no token"
         if self._team.oidc_issuer:
             from sayso.net.auth.oidc import Verifier
 
             verifier = Verifier(self._team)
-            self._check_jwt, gateway.has_named_callers = verifier.badge, True
+            self._check_jwt, gateway.has_named_callers = verifier.identity, True
             gateway.background(verifier.issuer.follow())
         elif not no_auth:
             self._token, self._unnamed_terms = _shared_token(snapshot.options.home, gateway.gate.store.local)
         self._heard()
-        gateway.background(self.roll.follow())
+        gateway.background(self.tokens.follow())
 
     @property
     def terms(self) -> str:
         if self._gateway.has_named_callers:
             return "to named callers only"
-        return self._unnamed_terms + ("" if self.roll.known else ", unless the store names callers")
+        return self._unnamed_terms + ("" if self.tokens.known else ", unless the store names callers")
 
     @property
     def metadata(self) -> Json | None:
@@ -76,60 +76,60 @@ class Doorman:
         """The caller's name, or None for an unnamed one. Raises Refused."""
         return (await self.caller(headers)).principal
 
-    async def caller(self, headers: Headers) -> Badge:
+    async def caller(self, headers: Headers) -> Identity:
         """Raises Refused."""
         if problem := self.origins.problem(headers):
-            raise Refused(403, problem)
-        if self.roll.trouble:
-            await self.roll.refresh()
+            raise HttpError(403, problem)
+        if self.tokens.trouble:
+            await self.tokens.refresh()
         # An unnamed caller can answer its own form, and no rule on a principal reaches it.
-        unnamed = self.roll.known and not self._gateway.has_named_callers
+        unnamed = self.tokens.known and not self._gateway.has_named_callers
         if unnamed and self._token and same_token(bearer(headers), self._token):
             return _UNNAMED
         try:
-            badge = await self._named(bearer(headers))
-        except NoBadge as refusal:
-            if self._token is None and self.roll.known and not self._gateway.has_named_callers:
+            identity = await self._named(bearer(headers))
+        except AuthError as refusal:
+            if self._token is None and self.tokens.known and not self._gateway.has_named_callers:
                 return _UNNAMED
-            raise Refused(refusal.status, str(refusal), self._challenge(refusal)) from None
-        if badge.role != "caller":
-            raise Refused(403, "this is an approver's token, which cannot call tools; use it at /inbox/")
-        return badge
+            raise HttpError(refusal.status, str(refusal), self._challenge(refusal)) from None
+        if identity.role != "caller":
+            raise HttpError(403, "this is an approver's token, which cannot call tools; use it at /inbox/")
+        return identity
 
     async def approver(self, headers: Headers) -> str | None:
         """For the inbox. Raises StoreError when there is no telling."""
-        if self.roll.trouble:
-            await self.roll.refresh()
+        if self.tokens.trouble:
+            await self.tokens.refresh()
         try:
-            badge = await self._named(bearer(headers))
-        except NoBadge as refusal:
+            identity = await self._named(bearer(headers))
+        except AuthError as refusal:
             if refusal.status == 503:
                 raise StoreError(str(refusal)) from None
             return None
-        return badge.principal if badge.role == "approver" else None
+        return identity.principal if identity.role == "approver" else None
 
-    def has_revoked(self, badge: Badge) -> bool:
-        if badge.digest:
-            return not self.roll.lists(badge)
-        return badge.principal is None and self._gateway.has_named_callers
+    def has_revoked(self, identity: Identity) -> bool:
+        if identity.digest:
+            return not self.tokens.lists(identity)
+        return identity.principal is None and self._gateway.has_named_callers
 
-    async def _named(self, token: str | None) -> Badge:
-        roll = self.roll
+    async def _named(self, token: str | None) -> Identity:
+        tokens = self.tokens
         if token and token.startswith(PREFIX):
-            if badge := await roll.find(token):
-                return badge
-            if roll.trouble:  # it may be a new one
-                raise NoBadge(503, roll.trouble)
+            if identity := await tokens.find(token):
+                return identity
+            if tokens.trouble:  # it may be a new one
+                raise AuthError(503, tokens.trouble)
         elif token and self._check_jwt:
             return await self._check_jwt(token)
-        if not (roll.known or self._check_jwt):
-            raise NoBadge(503, roll.trouble or "")
+        if not (tokens.known or self._check_jwt):
+            raise AuthError(503, tokens.trouble or "")
         why = "a valid bearer token is required"
         if self._gateway.has_named_callers:
             why += ": callers here are named, so each needs a token of its own"
-        raise NoBadge(401, why, "invalid_token" if token and self._check_jwt else None)
+        raise AuthError(401, why, "invalid_token" if token and self._check_jwt else None)
 
-    def _challenge(self, refusal: NoBadge) -> RawHeaders:
+    def _challenge(self, refusal: AuthError) -> RawHeaders:
         if refusal.status == 503:
             return [(b"retry-after", b"1")]
         fields = {"error": refusal.code}
@@ -140,8 +140,8 @@ class Doorman:
         return [(b"www-authenticate", f"Bearer {details}".strip().encode())]
 
     def _heard(self) -> None:
-        self._gateway.has_named_callers |= self.roll.names_callers
-        self.on_news()
+        self._gateway.has_named_callers |= self.tokens.names_callers
+        self.on_change()
 
 
 def _shared_token(home: Path, required: bool) -> tuple[str, str]:

@@ -11,8 +11,8 @@ from msgspec import structs
 
 from sayso.base import log
 from sayso.base.errors import SaysoError
-from sayso.gateway.downstream.authenticator import METADATA_PATH, Doorman, Refused
-from sayso.gateway.downstream.http import HttpFront, refuse
+from sayso.gateway.downstream.authenticator import METADATA_PATH, Authenticator, HttpError
+from sayso.gateway.downstream.http import HttpServer, refuse
 from sayso.gateway.gateway import Gateway
 from sayso.gateway.ops.metrics import CONTENT_TYPE
 from sayso.gateway.ops.monitor import Monitor
@@ -26,10 +26,10 @@ if TYPE_CHECKING:
     from sayso.inbox.web.team import TeamInbox
 
 
-class Replica:
-    def __init__(self, gateway: Gateway, doorman: Doorman) -> None:
-        self._gateway, self._doorman, self._team = gateway, doorman, gateway.snapshot().team
-        self._front = HttpFront(gateway, doorman)
+class HttpApp:
+    def __init__(self, gateway: Gateway, authenticator: Authenticator) -> None:
+        self._gateway, self._authenticator, self._team = gateway, authenticator, gateway.snapshot().team
+        self._front = HttpServer(gateway, authenticator)
         self._monitor = gateway.gate.observer = Monitor(self._team)
         self._leaving = False
         gateway.background(self._watch_settings(self._team))
@@ -48,10 +48,10 @@ class Replica:
             await self._metrics(scope, send)
         elif path == "/inbox" or path.startswith("/inbox/"):
             await self._inbox({**scope, "root_path": "/inbox"}, receive, send)
-        elif path in (METADATA_PATH, f"{METADATA_PATH}/mcp") and self._doorman.metadata:
-            await asgi.respond_json(send, 200, self._doorman.metadata)
+        elif path in (METADATA_PATH, f"{METADATA_PATH}/mcp") and self._authenticator.metadata:
+            await asgi.respond_json(send, 200, self._authenticator.metadata)
         else:
-            await refuse(send, Refused(404, "MCP is served at /mcp"))
+            await refuse(send, HttpError(404, "MCP is served at /mcp"))
 
     async def drain(self) -> None:
         self._leaving = True
@@ -65,16 +65,18 @@ class Replica:
     def _inbox(self) -> TeamInbox:
         from sayso.inbox.web.team import TeamInbox
 
-        gateway, doorman = self._gateway, self._doorman
-        return TeamInbox(gateway.gate.store, gateway.snapshot, doorman.approver, doorman.origins.problem)
+        gateway, authenticator = self._gateway, self._authenticator
+        return TeamInbox(
+            gateway.gate.store, gateway.snapshot, authenticator.approver, authenticator.origins.problem
+        )
 
     def _why_not_ready(self) -> str | None:
-        return "sayso is shutting down" if self._leaving else self._doorman.roll.trouble
+        return "sayso is shutting down" if self._leaving else self._authenticator.tokens.trouble
 
     async def _metrics(self, scope: Scope, send: Send) -> None:
         gateway, store = self._gateway, self._gateway.gate.store
-        if problem := self._doorman.origins.problem(asgi.headers_of(scope)):
-            await refuse(send, Refused(403, problem))
+        if problem := self._authenticator.origins.problem(asgi.headers_of(scope)):
+            await refuse(send, HttpError(403, problem))
             return
         running = [one for server in gateway.servers.values() for one in server.all() if one.connection]
         gauges = {
@@ -98,11 +100,11 @@ class Replica:
 
 
 async def serve_http(gateway: Gateway, address: Address, stop: asyncio.Event, *, no_auth: bool) -> None:
-    doorman = Doorman(gateway, address, no_auth=no_auth)
-    replica, drained = Replica(gateway, doorman), asyncio.Event()
+    authenticator = Authenticator(gateway, address, no_auth=no_auth)
+    replica, drained = HttpApp(gateway, authenticator), asyncio.Event()
     bound, address = asgi.listen(address)
-    await doorman.roll.refresh()
-    log.info(f"serving {address.url}/mcp, {doorman.terms}")
+    await authenticator.tokens.refresh()
+    log.info(f"serving {address.url}/mcp, {authenticator.terms}")
     serving = asyncio.create_task(asgi.serve(replica, bound, drained))
     serving.add_done_callback(lambda _: stop.set())
     await stop.wait()

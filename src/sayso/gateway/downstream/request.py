@@ -17,8 +17,8 @@ from sayso.base.wire.jsonrpc import INTERNAL_ERROR, INVALID_PARAMS, RequestId, R
 from sayso.base.wire.revisions import table
 from sayso.gate.definitions import digest_of
 from sayso.gate.request import QUESTION_SECONDS
-from sayso.gateway.downstream.session import Outlet, Session
-from sayso.gateway.upstream.connection import Client
+from sayso.gateway.downstream.session import Send, Session
+from sayso.gateway.upstream.connection import ClientInfo
 
 if TYPE_CHECKING:
     from sayso.gateway.gateway import Gateway
@@ -28,7 +28,7 @@ PARKED = "sayso.p."
 LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
 
-class Exchange:
+class ClientRequest:
     """A legacy server waits for its question to be answered, while a modern client expects the request to
     end and retries it. Between the two the exchange is parked: alive, but attached to no request."""
 
@@ -51,11 +51,11 @@ class Exchange:
         id: RequestId,
         method: str,
         params: Json,
-        client: Client,
-        outlet: Outlet,
+        client: ClientInfo,
+        send_back: Send,
     ) -> None:
         self.gateway, self.session, self.id, self.method = gateway, session, id, method
-        self.params, self.client, self.outlet = params, client, outlet
+        self.params, self.client, self.send_back = params, client, send_back
         self.caller = session.caller(client)
         session.exchanges[id] = self
         gateway.in_flight += 1
@@ -110,7 +110,7 @@ class Exchange:
     def send(self, message: Json) -> None:
         """Something that belongs to this request. Once that is over, a legacy session takes it."""
         if not (self.over or self._parking):
-            self.outlet(message)
+            self.send_back(message)
         elif not self.client.modern:
             self.session.send(message)
 
@@ -150,7 +150,7 @@ class Exchange:
         finally:
             inputs.pop(key, None)
 
-    def unpark(self, retry: Exchange) -> None:
+    def unpark(self, retry: ClientRequest) -> None:
         """Take over the client's retry."""
         assert self._parking
         state, timer = self._parking
@@ -158,7 +158,12 @@ class Exchange:
         del self.gateway.parked[state]
         retry._close()
         self._parking, self._ticks = None, 0
-        self.session, self.id, self.params, self.outlet = retry.session, retry.id, retry.params, retry.outlet
+        self.session, self.id, self.params, self.send_back = (
+            retry.session,
+            retry.id,
+            retry.params,
+            retry.send_back,
+        )
         self.session.exchanges[self.id] = self
         for key, response in table(retry.params, "inputResponses").items():
             if self._inputs and key in self._inputs and not (answer := self._inputs.pop(key)[1]).done():
@@ -180,14 +185,14 @@ class Exchange:
         del self.session.exchanges[self.id]
         requests = {key: request for key, (request, _) in self._inputs.items()}
         result = {"resultType": "input_required", "inputRequests": requests, "requestState": state}
-        self.outlet(jsonrpc.response(self.id, result))
+        self.send_back(jsonrpc.response(self.id, result))
 
     def _end(self, answer: Json) -> None:
         if self._parking:
             self._answer = answer
         elif not self.over:
             self._close()
-            self.outlet(answer)
+            self.send_back(answer)
 
     def _close(self) -> None:
         self.over, self.on_cancel = True, None
@@ -209,7 +214,7 @@ class Exchange:
             self.fail(error)
 
 
-def wants_log(client: Client, params: Json | None) -> bool:
+def wants_log(client: ClientInfo, params: Json | None) -> bool:
     """A modern client gets no logs unless it names a level, and a legacy one gets all."""
     level = (params or {}).get("level")
     if client.log_level not in LEVELS:

@@ -14,27 +14,27 @@ from sayso.base.wire import jsonrpc
 from sayso.base.wire.jsonrpc import INTERNAL_ERROR, Message, RequestId, RpcError
 from sayso.base.wire.revisions import LEGACY
 from sayso.gate.request import Caller
-from sayso.gateway.upstream.connection import Client
+from sayso.gateway.upstream.connection import ClientInfo
 
 if TYPE_CHECKING:
-    from sayso.gateway.downstream.request import Exchange
+    from sayso.gateway.downstream.request import ClientRequest
     from sayso.gateway.downstream.subscriptions import Listener
 
-Outlet = Callable[[Json], None]
+Send = Callable[[Json], None]
 _MOST_HELD = 256
 _request_ids = itertools.count(1)
 
 
 class Session:
-    """`outlet` carries what belongs to no request. `place` tells unnamed callers apart."""
+    """`send_back` carries what belongs to no request. `place` tells unnamed callers apart."""
 
     def __init__(
-        self, outlet: Outlet | None, *, id: str | None, place: str, principal: str | None = None
+        self, send_back: Send | None, *, id: str | None, place: str, principal: str | None = None
     ) -> None:
-        self.outlet, self.id, self.principal, self._place = outlet, id, principal, place
-        self.client = Client(LEGACY[0])  # as it said in `initialize`
+        self.send_back, self.id, self.principal, self._place = send_back, id, principal, place
+        self.client = ClientInfo(LEGACY[0])  # as it said in `initialize`
         self.initialized = self.spoke_modern = self.closed = False
-        self.exchanges: dict[RequestId, Exchange] = {}
+        self.exchanges: dict[RequestId, ClientRequest] = {}
         self.listener: Listener | None = None
         self.forms: set[str] = set()  # questions that went to a modern client, whose retry is still to come
         self.pause: Callable[[bool], None] = _ignore  # stops reading from the client
@@ -43,7 +43,7 @@ class Session:
         self._listening = False
         self._caller: tuple[object, Caller] | None = None
 
-    def caller(self, client: Client) -> Caller:
+    def caller(self, client: ClientInfo) -> Caller:
         name = client.info.get("name")
         if self._caller is None or self._caller[0] != name:
             shown = cut(name, 60) if isinstance(name, str) and name else "client"
@@ -54,28 +54,28 @@ class Session:
 
     def send(self, message: Json) -> None:
         """Held back until the client has finished its handshake, and has a stream open."""
-        if self._listening and self.outlet:
-            self.outlet(message)
+        if self._listening and self.send_back:
+            self.send_back(message)
         elif len(self._held) < _MOST_HELD:
             self._held.append(message)
 
     def start_listening(self) -> None:
         self._listening = True
-        while self._held and self.outlet:
-            self.outlet(self._held.pop(0))
+        while self._held and self.send_back:
+            self.send_back(self._held.pop(0))
 
-    async def request(self, method: str, params: Json | None, outlet: Outlet) -> Any:
+    async def request(self, method: str, params: Json | None, send_back: Send) -> Any:
         """Ask a legacy client. Cancelling withdraws the request. Raises RpcError."""
         if self.closed:
             raise RpcError(INTERNAL_ERROR, "the client has gone")
         id = next(_request_ids)
         answer = self._asked[id] = asyncio.get_running_loop().create_future()
         try:
-            outlet(jsonrpc.request(id, method, params))
+            send_back(jsonrpc.request(id, method, params))
             return await answer
         finally:
             if self._asked.pop(id, None) and not self.closed:
-                outlet(
+                send_back(
                     jsonrpc.notification("notifications/cancelled", {"requestId": id, "reason": "withdrawn"})
                 )
 

@@ -17,7 +17,7 @@ from sayso.net.stdio.transport import read_line
 _LINGER_SECONDS = 3.0
 
 
-class StdioFront:
+class StdioServer:
     def __init__(self, gateway: Gateway, stop: asyncio.Event) -> None:
         self._gateway, self._stop = gateway, stop
         self._ended = asyncio.Event()

@@ -9,9 +9,9 @@ from sayso.base.jsontext import Json
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.revisions import SUBSCRIPTION_KEY, table
 from sayso.gateway.downstream.session import Session
-from sayso.gateway.upstream.connection import Client
+from sayso.gateway.upstream.connection import ClientInfo
 from sayso.gateway.upstream.subscriptions import LISTS, Topic
-from sayso.gateway.upstream.supervisor import Upstream
+from sayso.gateway.upstream.supervisor import Supervisor
 
 if TYPE_CHECKING:
     from sayso.gateway.gateway import Gateway
@@ -22,13 +22,13 @@ class Listener:
         self,
         gateway: Gateway,
         session: Session,
-        client: Client,
+        client: ClientInfo,
         kinds: Collection[str],
         send: Callable[[str, Json], None],
     ) -> None:
         self._gateway, self._send = gateway, send
         self.session, self.client, self.kinds = session, client, kinds
-        self._topics: dict[Topic, Upstream] = {}
+        self._topics: dict[Topic, Supervisor] = {}
         gateway.listeners.add(self)
 
     @classmethod
@@ -44,7 +44,7 @@ class Listener:
         rest = {key: value for key, value in (params or {}).items() if key != "_meta"}
         self._send(method, {**rest, "_meta": meta} if meta else rest)
 
-    async def subscribe(self, topic: Topic, upstream: Upstream) -> None:
+    async def subscribe(self, topic: Topic, upstream: Supervisor) -> None:
         self._topics[topic] = upstream
         await upstream.subscriptions.add(topic, self)
 

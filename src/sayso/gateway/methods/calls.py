@@ -13,18 +13,18 @@ from sayso.base.wire.jsonrpc import INVALID_PARAMS, RpcError
 from sayso.base.wire.results import tool_error
 from sayso.base.wire.revisions import table
 from sayso.gate.gate import refusal
-from sayso.gate.request import QUESTION_SECONDS, Asking, Case, Passage
-from sayso.gateway.downstream.request import Exchange, bad_state
-from sayso.gateway.methods.forward import Forward, without_round
+from sayso.gate.request import QUESTION_SECONDS, ApprovalOptions, CallRecord, Request
+from sayso.gateway.downstream.request import ClientRequest, bad_state
+from sayso.gateway.methods.forward import UpstreamRequest, without_round
 from sayso.gateway.methods.tool_routes import Route, find_route, live_route
 from sayso.inbox import desktop, elicitation
 from sayso.state.config.parent_gateway import PRINCIPAL_KEY
-from sayso.state.questions import Subject
+from sayso.state.questions import QuestionDetails
 
 _KNOWN = frozenset(("name", "arguments", "_meta"))
 
 
-def call_tool(exchange: Exchange) -> None:
+def call_tool(exchange: ClientRequest) -> None:
     params = exchange.params
     name, args = params.get("name"), params.get("arguments")
     if not isinstance(name, str) or not (args is None or isinstance(args, dict)):
@@ -42,20 +42,20 @@ def call_tool(exchange: Exchange) -> None:
     exchange.run(_Slow(exchange, name, args or {}).run())
 
 
-def _act(exchange: Exchange, route: Route, passage: Passage, params: Json) -> None:
+def _act(exchange: ClientRequest, route: Route, passage: CallRecord, params: Json) -> None:
     if passage.outcome == "allowed":
         Call(exchange, route, passage, params).send()
     else:
         exchange.complete(tool_error(refusal(passage)))
 
 
-class Call(Forward):
-    def __init__(self, exchange: Exchange, route: Route, passage: Passage, params: Json) -> None:
+class Call(UpstreamRequest):
+    def __init__(self, exchange: ClientRequest, route: Route, passage: CallRecord, params: Json) -> None:
         if route.terms.shown_as:
             params = {**params, "name": route.terms.tool}
         if route.to_assistant:  # always set, so that no client can choose it
             params = {**params, "_meta": {**table(params, "_meta"), PRINCIPAL_KEY: exchange.caller.principal}}
-        Forward.__init__(self, exchange, route.upstream, route.connection, params)
+        UpstreamRequest.__init__(self, exchange, route.upstream, route.connection, params)
         self._route, self._passage = route, passage
 
     def headers(self) -> Mapping[str, str] | None:
@@ -89,7 +89,7 @@ class Call(Forward):
 class _Slow:
     """A call that has to wait: for its server, for the store, or for a person."""
 
-    def __init__(self, exchange: Exchange, name: str, args: Json) -> None:
+    def __init__(self, exchange: ClientRequest, name: str, args: Json) -> None:
         self._exchange, self._name, self._args = exchange, name, args
 
     async def run(self) -> None:
@@ -115,7 +115,7 @@ class _Slow:
         else:
             _act(exchange, self._route, passage, params)
 
-    async def _case(self, *, anew: bool) -> Case:
+    async def _case(self, *, anew: bool) -> Request:
         self._route = await find_route(self._exchange, self._name, anew=anew)
         return self._route.terms.case(self._args, self._exchange.caller)
 
@@ -133,10 +133,10 @@ class _Slow:
             raise bad_state()
         return ticket
 
-    def _asking(self, ticket: Json) -> Asking:
+    def _asking(self, ticket: Json) -> ApprovalOptions:
         exchange = self._exchange
         snapshot = exchange.gateway.snapshot()
-        asking = Asking(
+        asking = ApprovalOptions(
             refresh=partial(self._case, anew=True),
             wait=snapshot.wait,
             progress=exchange.keep_alive,
@@ -157,7 +157,7 @@ class _Slow:
                 asking.form = self._show_form
         return asking
 
-    async def _show_form(self, subject: Subject) -> str | None:
+    async def _show_form(self, subject: QuestionDetails) -> str | None:
         shown = time.monotonic()
         try:
             filled = await self._exchange.ask(elicitation.METHOD, elicitation.form_for(subject))
@@ -165,7 +165,7 @@ class _Slow:
             return None
         return elicitation.answer_in(filled, time.monotonic() - shown)
 
-    async def _return_form(self, passage: Passage, question: str, subject: Subject) -> None:
+    async def _return_form(self, passage: CallRecord, question: str, subject: QuestionDetails) -> None:
         exchange = self._exchange
         exchange.session.forms.add(question)
         exchange.on_cancel = lambda _: exchange.gateway.gate.withdraw(question)
@@ -176,6 +176,6 @@ class _Slow:
         )
 
 
-async def _issue(exchange: Exchange, ticket: dict[str, Any]) -> str:
+async def _issue(exchange: ClientRequest, ticket: dict[str, Any]) -> str:
     store = exchange.gateway.gate.store
     return await store.run(store.tickets.issue, exchange.binding(), ticket, QUESTION_SECONDS)

@@ -11,10 +11,10 @@ from sayso.base.jsontext import Json, loads
 from sayso.base.wire import results
 from sayso.base.wire.jsonrpc import INTERNAL_ERROR, INVALID_PARAMS, Message, RpcError
 from sayso.base.wire.revisions import table
-from sayso.gateway.downstream.request import Exchange
+from sayso.gateway.downstream.request import ClientRequest
 from sayso.gateway.methods import server_requests
 from sayso.gateway.upstream.connection import Connection, ServerError
-from sayso.gateway.upstream.supervisor import Upstream
+from sayso.gateway.upstream.supervisor import Supervisor
 from sayso.inbox.elicitation import marked
 
 _MOST_ROUNDS = 100
@@ -23,13 +23,15 @@ _RESOURCE_NOT_FOUND = -32002  # legacy only, as is the next
 _URL_ELICITATION_REQUIRED = -32042
 
 
-class Forward:
+class UpstreamRequest:
     _id = 0
     _token: object = None
     _rounds = 0
     _resent = False
 
-    def __init__(self, exchange: Exchange, upstream: Upstream, connection: Connection, params: Json) -> None:
+    def __init__(
+        self, exchange: ClientRequest, upstream: Supervisor, connection: Connection, params: Json
+    ) -> None:
         self.exchange, self.upstream, self.connection, self.params = exchange, upstream, connection, params
 
     def send(self) -> None:

@@ -8,11 +8,11 @@ from sayso.base.jsontext import Json
 from sayso.base.wire.jsonrpc import INVALID_PARAMS, RpcError
 from sayso.base.wire.results import UNCACHED
 from sayso.base.wire.revisions import LEGACY, MODERN, SAYSO, SERVER_KEY, table
-from sayso.gateway.downstream.request import Exchange
+from sayso.gateway.downstream.request import ClientRequest
 from sayso.gateway.downstream.subscriptions import Listener
 from sayso.gateway.methods.lists import from_each
-from sayso.gateway.upstream.connection import Client
-from sayso.gateway.upstream.pool import Server
+from sayso.gateway.upstream.connection import ClientInfo
+from sayso.gateway.upstream.pool import UpstreamPool
 
 _PATIENCE_SECONDS = 1.4  # a headless Codex run gives up on a server at 1.5 s
 _TASKS = "io.modelcontextprotocol/tasks"
@@ -27,12 +27,12 @@ _ANYTHING: Json = {
 }
 
 
-def initialize(exchange: Exchange) -> None:
+def initialize(exchange: ClientRequest) -> None:
     params, session = exchange.params, exchange.session
     if not isinstance(params.get("protocolVersion"), str):
         raise RpcError(INVALID_PARAMS, "initialize needs a protocolVersion")
     version = params["protocolVersion"] if params["protocolVersion"] in LEGACY else LEGACY[0]
-    exchange.client = session.client = Client(
+    exchange.client = session.client = ClientInfo(
         version, table(params, "capabilities"), table(params, "clientInfo") or SAYSO
     )
     session.initialized = True
@@ -44,16 +44,16 @@ def initialize(exchange: Exchange) -> None:
     exchange.run(answer())
 
 
-async def discover(exchange: Exchange) -> None:
+async def discover(exchange: ClientRequest) -> None:
     hello = await _hello(exchange)
     meta = {**table(hello, "_meta"), SERVER_KEY: hello.pop("serverInfo", SAYSO)}
     exchange.complete({"supportedVersions": [MODERN], **UNCACHED, **hello, "_meta": meta})
 
 
-async def _hello(exchange: Exchange) -> Json:
+async def _hello(exchange: ClientRequest) -> Json:
     gateway, client = exchange.gateway, exchange.client
 
-    async def greet(server: Server) -> Json:
+    async def greet(server: UpstreamPool) -> Json:
         _, connection = await server.ready(client, exchange.session.principal)
         if connection.modern == client.modern:
             return connection.hello

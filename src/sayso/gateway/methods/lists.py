@@ -14,8 +14,8 @@ from sayso.base.wire.results import UNCACHED
 from sayso.base.wire.revisions import table
 from sayso.gate.definitions import hints_of
 from sayso.gateway import names
-from sayso.gateway.downstream.request import Exchange
-from sayso.gateway.upstream.pool import Server
+from sayso.gateway.downstream.request import ClientRequest
+from sayso.gateway.upstream.pool import UpstreamPool
 from sayso.policy.call import ToolCall
 from sayso.policy.hints import with_overrides
 from sayso.state.config.snapshot import Snapshot
@@ -31,13 +31,15 @@ LISTS = {
 
 
 async def from_each(
-    exchange: Exchange, work: Callable[[Server], Coroutine[Any, Any, T]], seconds: float = PATIENCE_SECONDS
-) -> dict[Server, T | RpcError | None]:
+    exchange: ClientRequest,
+    work: Callable[[UpstreamPool], Coroutine[Any, Any, T]],
+    seconds: float = PATIENCE_SECONDS,
+) -> dict[UpstreamPool, T | RpcError | None]:
     """Ask all servers at once. None stands for one that is too slow; one that is still starting has had
     its time already. A gateway for a single server waits as long as the client would have."""
     gateway = exchange.gateway
 
-    async def one(server: Server) -> T | RpcError | None:
+    async def one(server: UpstreamPool) -> T | RpcError | None:
         try:
             upstream = server.upstream(exchange.client, exchange.session.principal)
             since = time.monotonic() if upstream.connection else upstream.started
@@ -54,11 +56,11 @@ async def from_each(
     return dict(zip(servers, await asyncio.gather(*map(one, servers)), strict=True))
 
 
-async def list_tools(exchange: Exchange) -> None:
+async def list_tools(exchange: ClientRequest) -> None:
     gateway, principal = exchange.gateway, exchange.session.principal
     _refuse_cursor(exchange)
 
-    async def fetch(server: Server) -> Json:
+    async def fetch(server: UpstreamPool) -> Json:
         upstream, _ = await server.ready(exchange.client, principal)
         await upstream.tools(exchange.client, anew=True)
         return upstream.tools_page
@@ -84,7 +86,7 @@ async def list_tools(exchange: Exchange) -> None:
 
 
 def shown_tools(
-    snapshot: Snapshot, server: Server, tools: Iterable[Json], principal: str | None, *, merged: bool
+    snapshot: Snapshot, server: UpstreamPool, tools: Iterable[Json], principal: str | None, *, merged: bool
 ) -> Iterator[Json]:
     """With the user's hints, and without those that are denied whatever their arguments."""
     config = server.config
@@ -92,7 +94,7 @@ def shown_tools(
     for tool in tools:
         name, overrides = tool["name"], config.annotations.get(tool["name"])
         shown = names.exposed(server.name, name) if merged else None
-        if snapshot.engine._hides(
+        if snapshot.engine.hides(
             ToolCall(server.name, name, {}, hints_of(tool), None, principal, overrides, shown), context
         ):
             continue
@@ -101,7 +103,7 @@ def shown_tools(
         yield {**tool, "name": shown} if shown else tool
 
 
-async def list_merged(exchange: Exchange) -> None:
+async def list_merged(exchange: ClientRequest) -> None:
     _refuse_cursor(exchange)
     key, items = LISTS[exchange.method][1], list[Json]()
     for server, listed in (await collect(exchange, exchange.method)).items():
@@ -112,11 +114,11 @@ async def list_merged(exchange: Exchange) -> None:
     exchange.complete({key: items, **(UNCACHED if exchange.client.modern else {})})
 
 
-async def collect(exchange: Exchange, method: str) -> dict[Server, list[Json]]:
+async def collect(exchange: ClientRequest, method: str) -> dict[UpstreamPool, list[Json]]:
     """Every server's items, as far as they can be had in time."""
     capability, key = LISTS[method]
 
-    async def fetch(server: Server) -> list[Json]:
+    async def fetch(server: UpstreamPool) -> list[Json]:
         _, connection = await server.ready(exchange.client, exchange.session.principal)
         if not connection.offers(capability) or (capability == "tasks" and connection.modern):
             return []
@@ -130,7 +132,7 @@ async def collect(exchange: Exchange, method: str) -> dict[Server, list[Json]]:
     return {server: listed for server, listed in found.items() if isinstance(listed, list)}
 
 
-def _refuse_cursor(exchange: Exchange) -> None:
+def _refuse_cursor(exchange: ClientRequest) -> None:
     if exchange.params.get("cursor"):
         raise RpcError(INVALID_PARAMS, "unknown cursor; this list comes in one page")
 

@@ -11,31 +11,33 @@ from sayso.base.text import cut
 from sayso.base.wire.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND, RpcError
 from sayso.base.wire.revisions import table
 from sayso.gateway import names
-from sayso.gateway.downstream.request import Exchange
-from sayso.gateway.methods.forward import Forward
+from sayso.gateway.downstream.request import ClientRequest
+from sayso.gateway.methods.forward import UpstreamRequest
 from sayso.gateway.methods.lists import collect, from_each
-from sayso.gateway.upstream.pool import Server
+from sayso.gateway.upstream.pool import UpstreamPool
 
 _RUNNING = {"call", "run", "invoke", "exec", "execute"}
 
 
-async def pass_on(exchange: Exchange, server: Server | None = None, params: Json | None = None) -> None:
+async def pass_on(
+    exchange: ClientRequest, server: UpstreamPool | None = None, params: Json | None = None
+) -> None:
     server = server or exchange.gateway.only
     assert server
     upstream, connection = await server.ready(exchange.client, exchange.session.principal)
-    Forward(exchange, upstream, connection, params or exchange.params).send()
+    UpstreamRequest(exchange, upstream, connection, params or exchange.params).send()
 
 
-async def get_prompt(exchange: Exchange) -> None:
+async def get_prompt(exchange: ClientRequest) -> None:
     server, name = await _prompt(exchange, exchange.params.get("name"))
     await pass_on(exchange, server, {**exchange.params, "name": name})
 
 
-async def read_resource(exchange: Exchange) -> None:
+async def read_resource(exchange: ClientRequest) -> None:
     await pass_on(exchange, await resource_server(exchange, exchange.params.get("uri")))
 
 
-async def complete(exchange: Exchange) -> None:
+async def complete(exchange: ClientRequest) -> None:
     ref = table(exchange.params, "ref")
     if ref.get("type") == "ref/prompt":
         server, name = await _prompt(exchange, ref.get("name"))
@@ -44,22 +46,22 @@ async def complete(exchange: Exchange) -> None:
         await pass_on(exchange, await resource_server(exchange, ref.get("uri")))
 
 
-async def about_task(exchange: Exchange) -> None:
+async def about_task(exchange: ClientRequest) -> None:
     gateway = exchange.gateway
     if upstream := gateway.tasks_seen.upstream_of(exchange, exchange.params.get("taskId")):
-        Forward(exchange, upstream, await upstream.ready(exchange.client), exchange.params).send()
+        UpstreamRequest(exchange, upstream, await upstream.ready(exchange.client), exchange.params).send()
     elif gateway.only and exchange.session.principal is None:
         await pass_on(exchange)  # it may date from before the gateway started
     else:
         raise RpcError(INVALID_PARAMS, "unknown task")
 
 
-async def unknown_method(exchange: Exchange) -> None:
+async def unknown_method(exchange: ClientRequest) -> None:
     """An extension goes to the one server that can be meant, unless it looks like a way to run a tool."""
     gateway, method = exchange.gateway, exchange.method
     family = method.partition("/")[0]
 
-    async def declares(server: Server) -> bool:
+    async def declares(server: UpstreamPool) -> bool:
         _, connection = await server.ready(exchange.client, exchange.session.principal)
         capabilities = table(connection.hello, "capabilities")
         declared = [*capabilities, *table(capabilities, "extensions"), *table(capabilities, "experimental")]
@@ -97,7 +99,7 @@ def names_a_tool(method: str, params: Json | None, tools: Collection[str]) -> bo
     return False
 
 
-async def resource_server(exchange: Exchange, uri: Any) -> Server:
+async def resource_server(exchange: ClientRequest, uri: Any) -> UpstreamPool:
     """Resources keep their URIs. Where two servers list the same one, the first in the config has it."""
     gateway = exchange.gateway
     if gateway.only:
@@ -143,7 +145,7 @@ def _fit(uri: str, resources: list[Json], templates: list[Json]) -> int:
     return max((len(start) + 2 for start in starts if uri.startswith(start)), default=int(neighbours))
 
 
-async def _prompt(exchange: Exchange, shown: Any) -> tuple[Server, Any]:
+async def _prompt(exchange: ClientRequest, shown: Any) -> tuple[UpstreamPool, Any]:
     gateway = exchange.gateway
     if gateway.only:
         return gateway.only, shown

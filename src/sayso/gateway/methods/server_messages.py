@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from sayso.base.jsontext import Json
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.jsonrpc import INTERNAL_ERROR, Message, RequestId, RpcError
-from sayso.gateway.downstream.request import Exchange, wants_log
+from sayso.gateway.downstream.request import ClientRequest, wants_log
 from sayso.gateway.downstream.session import Session
-from sayso.gateway.methods.forward import Forward
+from sayso.gateway.methods.forward import UpstreamRequest
 from sayso.gateway.methods.server_requests import relay_request
 from sayso.gateway.tasks import with_marks
 from sayso.gateway.upstream.connection import Connection, Pending
 from sayso.gateway.upstream.subscriptions import LISTS, Stream
-from sayso.gateway.upstream.supervisor import Upstream
+from sayso.gateway.upstream.supervisor import Supervisor
 
 if TYPE_CHECKING:
     from sayso.gateway.gateway import Gateway
@@ -26,7 +26,7 @@ _MOST_REQUESTS = 1000
 
 
 def on_request(
-    gateway: Gateway, upstream: Upstream, connection: Connection, request: Message, parent: Pending | None
+    gateway: Gateway, upstream: Supervisor, connection: Connection, request: Message, parent: Pending | None
 ) -> None:
     id, method = request.id, request.method
     assert id is not None
@@ -43,7 +43,7 @@ def on_request(
         work = relay_request(connection, request, exchange.client, exchange.ask)
     elif len(sessions) == 1:
         work = relay_request(
-            connection, request, sessions[0].client, partial(sessions[0].request, outlet=sessions[0].send)
+            connection, request, sessions[0].client, partial(sessions[0].request, send_back=sessions[0].send)
         )
     elif method == "roots/list" and not gateway.shared and "roots" in upstream.client.capabilities:
         upstream.deferred[id] = request
@@ -59,7 +59,7 @@ def on_request(
 
 def on_notification(
     gateway: Gateway,
-    upstream: Upstream,
+    upstream: Supervisor,
     connection: Connection,
     method: str,
     params: Json | None,
@@ -98,7 +98,7 @@ def on_notification(
                 session.send(jsonrpc.notification(method, params))
 
 
-async def _refuse_if_blocking(upstream: Upstream, connection: Connection, id: RequestId) -> None:
+async def _refuse_if_blocking(upstream: Supervisor, connection: Connection, id: RequestId) -> None:
     """A server may want its roots before it lists its tools, and no call can come until it has."""
     while id in upstream.deferred:
         waiting = connection.own_requests()
@@ -110,7 +110,7 @@ async def _refuse_if_blocking(upstream: Upstream, connection: Connection, id: Re
             )
 
 
-def _withdraw(upstream: Upstream, connection: Connection, id: object) -> None:
+def _withdraw(upstream: Supervisor, connection: Connection, id: object) -> None:
     if not isinstance(id, int | str):
         return
     if connection.modern and isinstance(connection.pending.get(id), Stream):
@@ -121,21 +121,21 @@ def _withdraw(upstream: Upstream, connection: Connection, id: object) -> None:
 
 
 def _parents(
-    gateway: Gateway, upstream: Upstream, connection: Connection, parent: Pending | None
-) -> list[Exchange]:
+    gateway: Gateway, upstream: Supervisor, connection: Connection, parent: Pending | None
+) -> list[ClientRequest]:
     """The requests that a message may belong to."""
     if parent is not None:
-        return [parent.exchange] if isinstance(parent, Forward) else []
-    exchanges = [one.exchange for one in connection.pending.values() if isinstance(one, Forward)]
+        return [parent.exchange] if isinstance(parent, UpstreamRequest) else []
+    exchanges = [one.exchange for one in connection.pending.values() if isinstance(one, UpstreamRequest)]
     # On a connection that named callers share, it may even belong to a call that has ended.
     return [] if upstream.key is None and gateway.shared and gateway.has_named_callers else exchanges
 
 
-def _one_client(exchanges: list[Exchange]) -> bool:
+def _one_client(exchanges: list[ClientRequest]) -> bool:
     return len({one.caller.session or one.caller.id for one in exchanges}) == 1
 
 
-def _sessions(gateway: Gateway, upstream: Upstream) -> list[Session]:
+def _sessions(gateway: Gateway, upstream: Supervisor) -> list[Session]:
     """The legacy sessions to which this connection belongs."""
     if gateway.shared and upstream.key is None:
         return []

@@ -8,9 +8,9 @@ from typing import Any
 from sayso.base.jsontext import Json
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.jsonrpc import INTERNAL_ERROR, METHOD_NOT_FOUND, Message, RpcError
-from sayso.gateway.downstream.request import Exchange
-from sayso.gateway.upstream.connection import Client, Connection
-from sayso.gateway.upstream.supervisor import Upstream
+from sayso.gateway.downstream.request import ClientRequest
+from sayso.gateway.upstream.connection import ClientInfo, Connection
+from sayso.gateway.upstream.supervisor import Supervisor
 from sayso.inbox import elicitation
 
 _NEEDS = {elicitation.METHOD: "elicitation", "sampling/createMessage": "sampling", "roots/list": "roots"}
@@ -33,14 +33,14 @@ def marked_params(server: str, method: Any, params: Any) -> Any:
     )
 
 
-def check_supported(client: Client, method: str) -> None:
+def check_supported(client: ClientInfo, method: str) -> None:
     """A legacy client refuses an unknown request itself. A modern one may be sent only the three."""
     needed = _NEEDS.get(method)
     if needed not in client.capabilities and (needed or client.modern):
         raise RpcError(METHOD_NOT_FOUND, f"the client does not support {method}")
 
 
-async def ask_legacy(exchange: Exchange, requests: Json) -> Json:
+async def ask_legacy(exchange: ClientRequest, requests: Json) -> Json:
     """The answers of a legacy client to a modern server's `inputRequests`."""
     answers = {}
     for key, request in requests.items():
@@ -59,7 +59,7 @@ async def ask_legacy(exchange: Exchange, requests: Json) -> Json:
     return answers
 
 
-async def relay_request(connection: Connection, request: Message, client: Client, ask: Any) -> None:
+async def relay_request(connection: Connection, request: Message, client: ClientInfo, ask: Any) -> None:
     """Put a legacy server's request through `ask`, and answer the server whatever comes of it."""
     assert request.id is not None and request.method
     try:
@@ -70,7 +70,7 @@ async def relay_request(connection: Connection, request: Message, client: Client
         connection.send(jsonrpc.failure(request.id, error))
 
 
-async def ask_deferred(upstream: Upstream, connection: Connection, exchange: Exchange) -> None:
+async def ask_deferred(upstream: Supervisor, connection: Connection, exchange: ClientRequest) -> None:
     """A modern client can be asked for its roots only within a call, so that is done before the first."""
     while upstream.deferred and exchange.can_ask:
         await relay_request(connection, upstream.deferred.popitem()[1], exchange.client, exchange.ask)

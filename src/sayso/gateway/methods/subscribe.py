@@ -7,16 +7,16 @@ from contextlib import suppress
 from sayso.base.jsontext import Json
 from sayso.base.wire.jsonrpc import INVALID_PARAMS, RpcError
 from sayso.base.wire.revisions import SUBSCRIPTION_KEY, table
-from sayso.gateway.downstream.request import LEVELS, Exchange
+from sayso.gateway.downstream.request import LEVELS, ClientRequest
 from sayso.gateway.downstream.subscriptions import Listener
 from sayso.gateway.methods.lists import from_each
 from sayso.gateway.methods.passthrough import resource_server
-from sayso.gateway.upstream.pool import Server
+from sayso.gateway.upstream.pool import UpstreamPool
 from sayso.gateway.upstream.subscriptions import LISTS, RESOURCES
-from sayso.gateway.upstream.supervisor import Upstream
+from sayso.gateway.upstream.supervisor import Supervisor
 
 
-async def listen(exchange: Exchange) -> None:
+async def listen(exchange: ClientRequest) -> None:
     """A modern stream. It acknowledges what is honoured, and stays open until it is cancelled."""
     wanted, gateway = table(exchange.params, "notifications"), exchange.gateway
     early: list[tuple[str, Json]] | None = []  # nothing may come before the acknowledgement
@@ -29,7 +29,7 @@ async def listen(exchange: Exchange) -> None:
                 method, {**params, "_meta": {**table(params, "_meta"), SUBSCRIPTION_KEY: exchange.id}}
             )
 
-    async def offered(server: Server) -> list[str]:
+    async def offered(server: UpstreamPool) -> list[str]:
         upstream, connection = await server.ready(exchange.client, exchange.session.principal)
         await upstream.subscriptions.listening()
         return [kind for kind in LISTS if connection.offers(kind, "listChanged")]
@@ -61,7 +61,7 @@ async def listen(exchange: Exchange) -> None:
         send(method, params)
 
 
-async def subscribe(exchange: Exchange) -> None:
+async def subscribe(exchange: ClientRequest) -> None:
     """Legacy `resources/subscribe` and `resources/unsubscribe`."""
     uri, session = exchange.params.get("uri"), exchange.session
     if not isinstance(uri, str):
@@ -74,14 +74,14 @@ async def subscribe(exchange: Exchange) -> None:
     exchange.complete({})
 
 
-async def set_level(exchange: Exchange) -> None:
+async def set_level(exchange: ClientRequest) -> None:
     """Legacy `logging/setLevel`. A modern server is told the level with each request."""
     level = exchange.params.get("level")
     if level not in LEVELS:
         raise RpcError(INVALID_PARAMS, f"the level must be one of {', '.join(LEVELS)}")
     exchange.client.log_level = level
 
-    async def tell(server: Server) -> None:
+    async def tell(server: UpstreamPool) -> None:
         server.upstream(exchange.client, exchange.session.principal).log_level = level
         _, connection = await server.ready(exchange.client, exchange.session.principal)
         if connection.offers("logging") and not connection.modern:
@@ -91,7 +91,7 @@ async def set_level(exchange: Exchange) -> None:
     exchange.complete({})
 
 
-async def _upstream_for(exchange: Exchange, key: str, value: str) -> Upstream | None:
+async def _upstream_for(exchange: ClientRequest, key: str, value: str) -> Supervisor | None:
     if key != RESOURCES:
         return exchange.gateway.tasks_seen.upstream_of(exchange, value)
     server = await resource_server(exchange, value)

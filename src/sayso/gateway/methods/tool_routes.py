@@ -8,19 +8,21 @@ from functools import cached_property
 from sayso.base.jsontext import Json, dumps
 from sayso.base.text import cut
 from sayso.base.wire.jsonrpc import INVALID_PARAMS, RpcError
-from sayso.gate.definitions import Listing
-from sayso.gate.request import Terms
+from sayso.gate.definitions import ToolList
+from sayso.gate.request import ToolContext
 from sayso.gateway import names
-from sayso.gateway.downstream.request import Exchange
+from sayso.gateway.downstream.request import ClientRequest
 from sayso.gateway.upstream.connection import Connection
-from sayso.gateway.upstream.pool import Server
-from sayso.gateway.upstream.supervisor import Upstream
+from sayso.gateway.upstream.pool import UpstreamPool
+from sayso.gateway.upstream.supervisor import Supervisor
 from sayso.state.config.parent_gateway import is_assistant
 from sayso.state.config.snapshot import Snapshot
 
 
 class Route:
-    def __init__(self, snapshot: Snapshot, upstream: Upstream, connection: Connection, terms: Terms) -> None:
+    def __init__(
+        self, snapshot: Snapshot, upstream: Supervisor, connection: Connection, terms: ToolContext
+    ) -> None:
         self.snapshot, self.upstream, self.connection, self.terms = snapshot, upstream, connection, terms
         self.definition: Json = terms.listing.tools[terms.tool]
         self.to_assistant = is_assistant(upstream.config)
@@ -31,7 +33,7 @@ class Route:
         return b"x-mcp-header" in dumps(self.definition)
 
 
-def live_route(exchange: Exchange, shown: str) -> Route | None:
+def live_route(exchange: ClientRequest, shown: str) -> Route | None:
     """The route that the last such call took, if nothing has changed since."""
     gateway = exchange.gateway
     snapshot, server = gateway.snapshot(), gateway.only or gateway.owners.get(shown)
@@ -42,7 +44,7 @@ def live_route(exchange: Exchange, shown: str) -> Route | None:
     return route if route and route.snapshot is snapshot and route.connection is upstream.connection else None
 
 
-async def find_route(exchange: Exchange, shown: str, *, anew: bool = False) -> Route:
+async def find_route(exchange: ClientRequest, shown: str, *, anew: bool = False) -> Route:
     """Raises RpcError. A tool that its server does not list cannot be judged, so it is never called."""
     gateway = exchange.gateway
     if not anew and (route := live_route(exchange, shown)):
@@ -66,7 +68,7 @@ async def find_route(exchange: Exchange, shown: str, *, anew: bool = False) -> R
     raise trouble
 
 
-async def _route_at(exchange: Exchange, server: Server, shown: str, anew: bool) -> Route | None:
+async def _route_at(exchange: ClientRequest, server: UpstreamPool, shown: str, anew: bool) -> Route | None:
     gateway = exchange.gateway
     upstream, _ = await server.ready(exchange.client, exchange.session.principal)
     await upstream.tools(exchange.client, anew=anew)
@@ -81,15 +83,15 @@ async def _route_at(exchange: Exchange, server: Server, shown: str, anew: bool) 
     if tool is None:
         return None
     context = snapshot.context(trust_annotations=server.config.trust_annotations, trust=server.config.trust)
-    route = Route(snapshot, upstream, connection, Terms(snapshot.engine, context, listing, tool, shown))
+    route = Route(snapshot, upstream, connection, ToolContext(snapshot.engine, context, listing, tool, shown))
     upstream.routes[shown], gateway.owners[shown] = route, server
     return route
 
 
-async def _log_unroutable(exchange: Exchange, server: str | None, shown: str, why: str) -> None:
+async def _log_unroutable(exchange: ClientRequest, server: str | None, shown: str, why: str) -> None:
     gateway, tool = exchange.gateway, cut(shown, 200)
     if not gateway.only:
         tool = tool.removeprefix(f"{server}__")
     snapshot = gateway.snapshot()
-    terms = Terms(snapshot.engine, snapshot.context(), Listing(server, "", {tool: {}}, {}), tool)
+    terms = ToolContext(snapshot.engine, snapshot.context(), ToolList(server, "", {tool: {}}, {}), tool)
     await gateway.gate.refuse(terms.case(exchange.params.get("arguments") or {}, exchange.caller), why)

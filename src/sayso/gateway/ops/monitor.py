@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from sayso.base import log
-from sayso.gate.request import Passage
+from sayso.gate.request import CallRecord
 from sayso.gateway.ops.metrics import Metrics, family
 from sayso.gateway.ops.tracing import trace_id
 from sayso.state.config.team import Team
@@ -31,7 +31,7 @@ class Monitor:
         if self._webhook:
             self._webhook.announce(question)
 
-    def settled(self, passage: Passage) -> None:
+    def settled(self, passage: CallRecord) -> None:
         call = passage.case.call
         self._metrics.calls[call.server, passage.outcome] += 1
         if log.as_json:
@@ -48,7 +48,7 @@ class Monitor:
                 trace_id=trace_id.get(),
             )
 
-    def finished(self, passage: Passage, status: str, seconds: float) -> None:
+    def finished(self, passage: CallRecord, status: str, seconds: float) -> None:
         self._metrics.observe(passage.case.call.server, status, seconds)
 
     def exposition(self, gauges: Mapping[str, tuple[str, int]]) -> bytes:

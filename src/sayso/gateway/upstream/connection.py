@@ -22,9 +22,9 @@ from sayso.base.wire.revisions import (
     VERSION_KEY,
     table,
 )
-from sayso.net.transport import Link
+from sayso.net.transport import Transport
 from sayso.state.config.limits import Limits
-from sayso.state.config.parent_gateway import introduced
+from sayso.state.config.parent_gateway import with_parent_env
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.sources import Options
 
@@ -40,7 +40,7 @@ class ServerError(RpcError, SaysoError):
         self.reason = reason
 
 
-class Client(Struct, gc=False):
+class ClientInfo(Struct, gc=False):
     """What a server is told of the client."""
 
     version: str = MODERN
@@ -71,15 +71,15 @@ class Connection:
         on_closed: Callable[[Connection], None],
     ) -> None:
         self.name, self._on_message, self._on_closed = config.name, on_message, on_closed
-        self.link: Link
+        self.link: Transport
         if config.url:
-            from sayso.net.remote.transport import remote_link
+            from sayso.net.remote.transport import remote_transport
 
-            self.link = remote_link(config, self, limits, options.home)
+            self.link = remote_transport(config, self, limits, options.home)
         else:
-            from sayso.net.stdio.transport import StdioLink
+            from sayso.net.stdio.transport import StdioTransport
 
-            self.link = StdioLink(introduced(config, options), self, limits, options.folder)
+            self.link = StdioTransport(with_parent_env(config, options), self, limits, options.folder)
         self.pending: dict[RequestId, Pending] = {}
         self.new_id = itertools.count(1).__next__
         self.ended: str | None = None  # why
@@ -131,7 +131,7 @@ class Connection:
                 self.cancel(id)
             self.pending.pop(id, None)
 
-    async def all_pages(self, method: str, key: str, client: Client) -> Json:
+    async def all_pages(self, method: str, key: str, client: ClientInfo) -> Json:
         """The first page, with the items of all."""
         first: Json = {}
         items: list[Json] = []
@@ -149,7 +149,7 @@ class Connection:
             params = {"cursor": cursor}
         raise ServerError(self.name, f"its {method} has no last page")
 
-    def in_its_era(self, params: Json, client: Client) -> Json:
+    def in_its_era(self, params: Json, client: ClientInfo) -> Json:
         """`params` with the `_meta` that this server's era needs, and without the other era's."""
         if not self.modern and "_meta" not in params:
             return params

@@ -16,12 +16,12 @@ from sayso.base.wire.revisions import (
     VERSION_KEY,
     table,
 )
-from sayso.gateway.upstream.connection import Client, Connection, ServerError
+from sayso.gateway.upstream.connection import ClientInfo, Connection, ServerError
 
 _PROBE_SECONDS = 2.0  # some legacy servers never answer a method that they do not know
 
 
-async def shake_hands(connection: Connection, client: Client, *, modern_first: bool) -> None:
+async def shake_hands(connection: Connection, client: ClientInfo, *, modern_first: bool) -> None:
     """Raises RpcError."""
     order = [_discover, _initialize] if modern_first else [_initialize, _discover]
     attempts = {order[0]: asyncio.create_task(order[0](connection, client))}
@@ -47,7 +47,7 @@ async def shake_hands(connection: Connection, client: Client, *, modern_first: b
                 task.exception()
 
 
-async def _discover(connection: Connection, client: Client) -> Json:
+async def _discover(connection: Connection, client: ClientInfo) -> Json:
     meta = {VERSION_KEY: MODERN, CAPABILITIES_KEY: client.capabilities, CLIENT_KEY: client.info}
     result = await connection.call("server/discover", {"_meta": meta}, cancellable=False)
     versions = result.get("supportedVersions")
@@ -56,7 +56,7 @@ async def _discover(connection: Connection, client: Client) -> Json:
     return result
 
 
-async def _initialize(connection: Connection, client: Client) -> Json:
+async def _initialize(connection: Connection, client: ClientInfo) -> Json:
     version = client.version if client.version in LEGACY else LEGACY[0]
     params = {"protocolVersion": version, "capabilities": client.capabilities, "clientInfo": client.info}
     return await connection.call("initialize", params, cancellable=False)

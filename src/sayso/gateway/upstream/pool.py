@@ -13,19 +13,19 @@ from typing import Any
 
 from msgspec import structs
 
-from sayso.gateway.upstream.connection import Client, Connection, ServerError
-from sayso.gateway.upstream.supervisor import Upstream
+from sayso.gateway.upstream.connection import ClientInfo, Connection, ServerError
+from sayso.gateway.upstream.supervisor import Supervisor
 from sayso.state.config.servers import ServerConfig
 
 # One caller's clients differ, so its server is told of all that any of them may support.
 _EVERYTHING = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {"listChanged": True}}
 
 
-class Server:
+class UpstreamPool:
     def __init__(
         self,
         config: ServerConfig,
-        new_upstream: Callable[[ServerConfig], Upstream],
+        new_upstream: Callable[[ServerConfig], Supervisor],
         background: Callable[[Coroutine[Any, Any, None]], None],
         *,
         most_processes: int | None,
@@ -34,16 +34,16 @@ class Server:
         self.config, self.name = config, config.name
         self._new_upstream, self._background, self._most = new_upstream, background, most_processes
         self._only_modern: bool | None = None  # known once it has refused one era
-        self._spare: Upstream | None = new_upstream(config)
+        self._spare: Supervisor | None = new_upstream(config)
         self._spare.launch()
         self.identity = self._spare.identity
-        self.upstreams: dict[str | None, Upstream] = {}
+        self.upstreams: dict[str | None, Supervisor] = {}
 
-    def key(self, client: Client, principal: str | None) -> str | None:
+    def key(self, client: ClientInfo, principal: str | None) -> str | None:
         modern = client.modern if self._only_modern is None else self._only_modern
         return None if modern or self._most is None else principal or ""
 
-    def running(self, client: Client, principal: str | None) -> Upstream | None:
+    def running(self, client: ClientInfo, principal: str | None) -> Supervisor | None:
         """The caller's connection, if it is ready now."""
         key = self.key(client, principal)
         upstream = self.upstreams.get(key)
@@ -55,7 +55,7 @@ class Server:
             upstream.used = time.monotonic()
         return upstream
 
-    def upstream(self, client: Client, principal: str | None) -> Upstream:
+    def upstream(self, client: ClientInfo, principal: str | None) -> Supervisor:
         key = self.key(client, principal)
         if key not in self.upstreams:
             self._make_room(key)
@@ -63,7 +63,7 @@ class Server:
             self.upstreams[key].key, self.upstreams[key].started = key, time.monotonic()
         return self.upstreams[key]
 
-    async def ready(self, client: Client, principal: str | None) -> tuple[Upstream, Connection]:
+    async def ready(self, client: ClientInfo, principal: str | None) -> tuple[Supervisor, Connection]:
         """Raises RpcError."""
         told = (
             client
@@ -89,13 +89,13 @@ class Server:
         for upstream in self.all():
             upstream.reconfigure(config)
 
-    def all(self) -> list[Upstream]:
+    def all(self) -> list[Supervisor]:
         return [*self.upstreams.values(), *([self._spare] if self._spare else [])]
 
     async def close(self) -> None:
         await asyncio.gather(*(upstream.close() for upstream in self.all()))
 
-    def _rekey(self, upstream: Upstream, key: str | None) -> None:
+    def _rekey(self, upstream: Supervisor, key: str | None) -> None:
         """It turned out to speak the other era."""
         if self.upstreams.get(upstream.key) is not upstream:
             return

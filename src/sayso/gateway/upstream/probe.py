@@ -11,9 +11,9 @@ from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.jsonrpc import Message, RpcError
-from sayso.gate.definitions import Listing
-from sayso.gateway.upstream.connection import Client, Connection, Pending
-from sayso.gateway.upstream.supervisor import Upstream
+from sayso.gate.definitions import ToolList
+from sayso.gateway.upstream.connection import ClientInfo, Connection, Pending
+from sayso.gateway.upstream.supervisor import Supervisor
 from sayso.state.config.limits import Limits
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.sources import Options
@@ -24,7 +24,7 @@ class Probe(Struct):
     version: str
     hello: Json  # capabilities, serverInfo and instructions
     tools: list[Json]
-    listing: Listing
+    listing: ToolList
     seconds: float
 
 
@@ -32,27 +32,27 @@ class _Alone:
     """Stands in for a client that can do nothing."""
 
     def on_message(
-        self, upstream: Upstream, connection: Connection, message: Message, parent: Pending | None
+        self, upstream: Supervisor, connection: Connection, message: Message, parent: Pending | None
     ) -> None:
         if message.id is not None and message.method == "ping":
             connection.send(jsonrpc.response(message.id, {}))
         elif message.id is not None:
             connection.send(jsonrpc.failure(message.id, RpcError(jsonrpc.METHOD_NOT_FOUND, "not supported")))
 
-    def on_tools(self, upstream: Upstream, listing: Listing, unannounced: bool) -> None:
+    def on_tools(self, upstream: Supervisor, listing: ToolList, unannounced: bool) -> None:
         pass
 
-    def on_trouble(self, upstream: Upstream, reason: str) -> None:
+    def on_trouble(self, upstream: Supervisor, reason: str) -> None:
         pass  # the caller gets it as an error
 
 
 async def probe(config: ServerConfig, options: Options, timeout: float = 60) -> Probe:
     """Raises SaysoError, with the server's name and the cause."""
-    upstream, started = Upstream(config, Limits(), options, _Alone()), time.monotonic()
+    upstream, started = Supervisor(config, Limits(), options, _Alone()), time.monotonic()
     try:
         async with asyncio.timeout(timeout):
-            connection = await upstream.ready(Client())
-            listing = await upstream.tools(Client())
+            connection = await upstream.ready(ClientInfo())
+            listing = await upstream.tools(ClientInfo())
         seconds, tools = time.monotonic() - started, upstream.tools_page["tools"]
         return Probe(connection.modern, connection.version, connection.hello, tools, listing, seconds)
     except TimeoutError:

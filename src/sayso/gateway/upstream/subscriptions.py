@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from sayso.base.jsontext import Json
 from sayso.base.wire.jsonrpc import Message, RpcError
 from sayso.base.wire.revisions import SUBSCRIPTION_KEY, table
-from sayso.gateway.upstream.connection import Client, Connection
+from sayso.gateway.upstream.connection import ClientInfo, Connection
 
 LISTS = ("tools", "prompts", "resources")
 RESOURCES = "resourceSubscriptions"
@@ -18,7 +18,7 @@ Topic = tuple[str, str]  # a list in the modern filter, and one of its values
 _ACK_SECONDS = 2.0
 
 
-class Listener(Protocol):
+class Subscriber(Protocol):
     def deliver(self, method: str, params: Json | None) -> None: ...
 
 
@@ -26,7 +26,7 @@ class Stream:
     """A modern `subscriptions/listen`, opened again if the server drops it."""
 
     def __init__(
-        self, connection: Connection, client: Client, wanted: Json, on_gap: Callable[[], None]
+        self, connection: Connection, client: ClientInfo, wanted: Json, on_gap: Callable[[], None]
     ) -> None:
         self._connection, self._on_gap = connection, on_gap
         self._params = connection.in_its_era({"notifications": wanted}, client)
@@ -68,12 +68,12 @@ class Subscriptions:
 
     def __init__(self, on_gap: Callable[[], None]) -> None:
         self._on_gap = on_gap  # a change may have gone unheard
-        self._link: tuple[Connection, Client] | None = None
-        self.listeners: dict[Topic, set[Listener]] = {}
+        self._link: tuple[Connection, ClientInfo] | None = None
+        self.listeners: dict[Topic, set[Subscriber]] = {}
         self._streams: dict[Topic | None, Stream] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def attach(self, connection: Connection, client: Client) -> None:
+    def attach(self, connection: Connection, client: ClientInfo) -> None:
         self._link = connection, client
         wanted = {f"{kind}ListChanged": True for kind in LISTS if connection.offers(kind, "listChanged")}
         if connection.modern and wanted:
@@ -91,7 +91,7 @@ class Subscriptions:
         if stream := self._streams.get(None):
             await stream.settled()
 
-    async def add(self, topic: Topic, listener: Listener) -> None:
+    async def add(self, topic: Topic, listener: Subscriber) -> None:
         """Raises RpcError if the server refuses."""
         first = topic not in self.listeners
         self.listeners.setdefault(topic, set()).add(listener)
@@ -102,7 +102,7 @@ class Subscriptions:
             self.remove(topic, listener)
             raise
 
-    def remove(self, topic: Topic, listener: Listener) -> None:
+    def remove(self, topic: Topic, listener: Subscriber) -> None:
         if listener not in self.listeners.get(topic, ()):
             return
         self.listeners[topic].remove(listener)
@@ -119,7 +119,7 @@ class Subscriptions:
         pending = connection.pending.get(id) if isinstance(id, int) else None
         return pending if isinstance(pending, Stream) else None
 
-    def audience(self, stream: Stream | None, uri: Any) -> set[Listener]:
+    def audience(self, stream: Stream | None, uri: Any) -> set[Subscriber]:
         """An update may be for something below the resource that was subscribed to."""
         if stream and stream.topic:
             return set(self.listeners.get(stream.topic, ()))

@@ -12,11 +12,11 @@ from sayso.base import log
 from sayso.base.jsontext import Json, dumps
 from sayso.base.wire.headers import annotation_problem
 from sayso.base.wire.jsonrpc import METHOD_NOT_FOUND, Message, RequestId, RpcError
-from sayso.gate.definitions import Listing
-from sayso.gateway.upstream.connection import Client, Connection, Pending, ServerError
+from sayso.gate.definitions import ToolList
+from sayso.gateway.upstream.connection import ClientInfo, Connection, Pending, ServerError
 from sayso.gateway.upstream.initialize import shake_hands
 from sayso.gateway.upstream.subscriptions import Subscriptions
-from sayso.net.transport import LinkError
+from sayso.net.transport import TransportError
 from sayso.state.config.limits import Limits
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.sources import Options
@@ -32,23 +32,23 @@ _EAGER_RESTARTS = 5
 
 class Owner(Protocol):
     def on_message(
-        self, upstream: Upstream, connection: Connection, message: Message, parent: Pending | None
+        self, upstream: Supervisor, connection: Connection, message: Message, parent: Pending | None
     ) -> None: ...
 
-    def on_tools(self, upstream: Upstream, listing: Listing, unannounced: bool) -> None:
+    def on_tools(self, upstream: Supervisor, listing: ToolList, unannounced: bool) -> None:
         """A listing that differs from the one before. `unannounced`: the server did not say so itself."""
 
-    def on_trouble(self, upstream: Upstream, reason: str) -> None:
+    def on_trouble(self, upstream: Supervisor, reason: str) -> None:
         """It would not start, or it died."""
 
 
-class Upstream:
+class Supervisor:
     def __init__(self, config: ServerConfig, limits: Limits, options: Options, owner: Owner) -> None:
         self.config, self._limits, self._options, self._owner = config, limits, options, owner
         self.identity = config.identity(options.folder)
-        self.client = Client()  # as told in the handshake
+        self.client = ClientInfo()  # as told in the handshake
         self.connection: Connection | None = None  # once the handshake is done
-        self.listing: Listing | None = None
+        self.listing: ToolList | None = None
         self.tools_page: Json = {}  # the whole answer to tools/list
         self.fresh_until = 0.0
         self.started = self.used = time.monotonic()
@@ -61,7 +61,7 @@ class Upstream:
         self.deferred: dict[RequestId, Message] = {}  # those that wait for a call to ride on
         self._opened: Connection | None = None
         self._connecting: asyncio.Task[Connection] | None = None
-        self._fetching: asyncio.Task[Listing] | None = None
+        self._fetching: asyncio.Task[ToolList] | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._changes = self._failures = 0
         self._retry_at, self._trouble = 0.0, ""
@@ -72,7 +72,7 @@ class Upstream:
         if self.config.command:
             self.spawn(self._open())
 
-    async def ready(self, client: Client) -> Connection:
+    async def ready(self, client: ClientInfo) -> Connection:
         """Raises RpcError."""
         if self.connection:
             return self.connection
@@ -83,7 +83,7 @@ class Upstream:
             self._connecting = self.spawn(self._connect())
         return await self._join(self._connecting)
 
-    async def tools(self, client: Client, *, anew: bool = False) -> Listing:
+    async def tools(self, client: ClientInfo, *, anew: bool = False) -> ToolList:
         """The live definitions. Raises RpcError."""
         if self.listing and not anew and time.monotonic() < self.fresh_until:
             return self.listing
@@ -106,7 +106,7 @@ class Upstream:
         """New trust or overrides, for the same connection."""
         self.config, self.routes = config, {}
         if old := self.listing:
-            self.listing = Listing(config.name, self.identity, old.tools, config.annotations)
+            self.listing = ToolList(config.name, self.identity, old.tools, config.annotations)
             self.listing.loosened = old.loosened
 
     def pause(self, paused: bool) -> None:
@@ -151,7 +151,7 @@ class Upstream:
         connection = Connection(self.config, self._limits, self._options, on_message, self._on_closed)
         try:
             await connection.link.open()
-        except LinkError as problem:
+        except TransportError as problem:
             raise ServerError(self.config.name, str(problem)) from None
         connection.link.pause(self._paused)
         self._opened = connection
@@ -221,7 +221,7 @@ class Upstream:
         await asyncio.sleep(delay)
         await self.tools(self.client)
 
-    async def _fetch(self, client: Client) -> Listing:
+    async def _fetch(self, client: ClientInfo) -> ToolList:
         try:
             for tries_left in (2, 1, 0):
                 connection = await self.ready(client)
@@ -243,7 +243,7 @@ class Upstream:
         finally:
             self._fetching = None
 
-    async def _list(self, connection: Connection, client: Client) -> Json:
+    async def _list(self, connection: Connection, client: ClientInfo) -> Json:
         try:
             async with asyncio.timeout(_LIST_SECONDS):
                 page = await connection.all_pages("tools/list", "tools", client)
@@ -265,7 +265,7 @@ class Upstream:
                 usable = [other for other in usable if other is not tool]
         return {**page, "tools": usable}
 
-    def _adopt(self, page: Json) -> Listing:
+    def _adopt(self, page: Json) -> ToolList:
         announced, self._announced = self._announced, False
         # Compared as JSON, because Python takes true for 1 and a hint does not.
         if self.listing and dumps(page["tools"]) == dumps(self.tools_page["tools"]):
@@ -276,7 +276,7 @@ class Upstream:
             # Of two tools with one name, nobody knows which will run, so neither's hints count.
             twin = tools.get(tool["name"], tool)
             tools[tool["name"]] = tool if twin == tool else {**tool, "annotations": {}, "twin": twin}
-        listing = Listing(self.config.name, self.identity, tools, self.config.annotations)
+        listing = ToolList(self.config.name, self.identity, tools, self.config.annotations)
         unannounced = self.listing is not None and not announced
         self.listing, self.tools_page, self.routes = listing, page, {}
         self._owner.on_tools(self, listing, unannounced)

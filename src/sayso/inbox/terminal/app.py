@@ -13,7 +13,7 @@ from rich.segment import ControlType
 from rich.text import Text
 
 from sayso.inbox.terminal.keys import keyboard
-from sayso.inbox.terminal.model import Desk
+from sayso.inbox.terminal.model import InboxModel
 from sayso.inbox.terminal.screen import Screen
 from sayso.state.store import Store
 
@@ -25,7 +25,7 @@ def run(store: Store, approver: str) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # for terminals that are not UTF-8
     console = Console(force_terminal=True, highlight=False, markup=False, emoji=False)
-    desk, screen = Desk(store, approver), Screen(console)
+    desk, screen = InboxModel(store, approver), Screen(console)
     painted: object = None
     with suppress(EOFError, OSError, KeyboardInterrupt), keyboard() as read_keys, console.screen():
         while True:

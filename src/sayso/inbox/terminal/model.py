@@ -18,7 +18,7 @@ _GONE_SECONDS = 5.0
 _REREAD_SECONDS = 2.0  # questions expire without any write
 
 
-class Desk:
+class InboxModel:
     def __init__(self, store: Store, approver: str) -> None:
         self._store, self._approver = store, approver
         self._changes: int | None = None

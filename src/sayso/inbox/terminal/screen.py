@@ -15,8 +15,8 @@ from sayso.base.text import cut, visible
 from sayso.gate.answers import SCOPES
 from sayso.gate.summary import arguments
 from sayso.inbox.readable import KEYS, Field, asker, belief_words, details, effect_words, tone
-from sayso.inbox.terminal.model import DURATIONS, Desk
-from sayso.state.questions import Question, Subject
+from sayso.inbox.terminal.model import DURATIONS, InboxModel
+from sayso.state.questions import Question, QuestionDetails
 
 _WIDEST = 120
 _QUEUE_ROWS = 4
@@ -42,7 +42,7 @@ class Screen:
         self._body: list[Text] = []
         self._rest: Iterator[Text] = iter(())
 
-    def lines(self, desk: Desk) -> tuple[list[Text], bool]:
+    def lines(self, desk: InboxModel) -> tuple[list[Text], bool]:
         """One for each row, and whether they show enough of a question for it to be answered."""
         width, height = self._console.size
         self._width = max(min(width, _WIDEST) - 2, 1)
@@ -60,7 +60,7 @@ class Screen:
         rows = [*top, *middle, *[Text()] * (height - len(top) - len(middle) - len(bottom)), *bottom][:height]
         return [self._fit(row) for row in rows], legible
 
-    def _header(self, desk: Desk) -> Text:
+    def _header(self, desk: InboxModel) -> Text:
         count = len(desk.questions)
         left = Text.assemble(("sayso", "bold"), " inbox")
         return self._apart(left, Text(f"{count} waiting", "bold yellow") if count else Text())
@@ -71,7 +71,7 @@ class Screen:
         for words, style in (("Nothing is waiting", "bold"), ("Questions appear here as they come.", "dim")):
             yield Text(words.center(self._width), style)
 
-    def _queue(self, desk: Desk, rows: int) -> Iterator[Text]:
+    def _queue(self, desk: InboxModel, rows: int) -> Iterator[Text]:
         ids = [question.id for question in desk.questions]
         place = ids.index(desk.current.id) if desk.current and desk.current.id in ids else -1
         start = max(min(place - rows // 2, len(ids) - rows), 0)
@@ -100,7 +100,7 @@ class Screen:
             Text.assemble(effect, (f" · {belief_words(subject)}", "dim" if subject.believed else ""))
         )
 
-    def _window(self, desk: Desk, room: int) -> list[Text]:
+    def _window(self, desk: InboxModel, room: int) -> list[Text]:
         assert desk.current
         key = desk.current.id, desk.whole, self._width
         if key != self._body_for:
@@ -119,7 +119,7 @@ class Screen:
             marks.append(f"↓ {number} more line{'s' * (below > 1)} (space)")
         return [*self._body[desk.scroll : desk.scroll + desk.page], Text("   ".join(marks), "bold yellow")]
 
-    def _describe(self, subject: Subject, whole: bool) -> Iterator[Text]:
+    def _describe(self, subject: QuestionDetails, whole: bool) -> Iterator[Text]:
         shown = details(subject.args, subject.change, whole=whole)
         indent = min(max([6, *(cell_len(field.name) for field in shown.fields)]), self._width // 3) + 2
         if subject.change is not None:
@@ -157,7 +157,7 @@ class Screen:
                 yield Text.assemble(label, " " * (indent - label.cell_len), row)
                 label = Text()
 
-    def _footer(self, desk: Desk) -> Iterator[Text]:
+    def _footer(self, desk: InboxModel) -> Iterator[Text]:
         notice = Text(visible(desk.problem or desk.notice))
         notice.stylize("red" if desk.problem else "green" if desk.notice.startswith("Allowed") else "yellow")
         yield from self._wrap(notice)
@@ -174,7 +174,7 @@ class Screen:
             hints.insert(0, ("v", "back" if desk.whole else "full arguments"))
         yield from self._flow("", [Text.assemble((key, "bold"), (f" {what} ", "dim")) for key, what in hints])
 
-    def _answers(self, desk: Desk, offers: list[str]) -> Iterator[Text]:
+    def _answers(self, desk: InboxModel, offers: list[str]) -> Iterator[Text]:
         def button(answer: str) -> Text:
             color = {"once": "green", "deny": "red"}.get(answer, "cyan")
             text = Text.assemble((f"[{KEYS[answer]}]", f"bold {color}"), " ", _LABELS[answer])
@@ -218,11 +218,11 @@ class Screen:
         return row
 
 
-def _color(subject: Subject) -> str:
+def _color(subject: QuestionDetails) -> str:
     return _COLORS[tone(subject.effect, subject.believed)]
 
 
-def _place(subject: Subject, tool: int, server: int) -> Text:
+def _place(subject: QuestionDetails, tool: int, server: int) -> Text:
     name = Text.assemble((cut(subject.tool, tool), "bold"))
     return Text.assemble(name, (" on ", "dim"), cut(subject.server, server)) if subject.server else name
 

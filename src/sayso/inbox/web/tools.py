@@ -5,13 +5,13 @@ from __future__ import annotations
 from sayso.base.jsontext import Json
 from sayso.base.text import visible
 from sayso.gate.bus import MessageBus
-from sayso.gate.definitions import Listing
-from sayso.gate.gate import Gatekeeper
-from sayso.gate.request import Caller, Terms
+from sayso.gate.definitions import ToolList
+from sayso.gate.gate import Gate
+from sayso.gate.request import Caller, ToolContext
 from sayso.inbox.readable import effect_words, tone
 from sayso.inbox.web.views import spelt_out
 from sayso.policy.match import NO
-from sayso.state.catalogs import Catalog
+from sayso.state.catalogs import CachedToolList
 from sayso.state.config.snapshot import Snapshot
 from sayso.state.store import Store
 
@@ -20,7 +20,7 @@ _FATES = {"allow": "run", "ask_user": "ask", "deny": "are denied"}
 
 def tools_table(store: Store, snapshot: Snapshot, principal: str | None) -> Json:
     """Blocks. Nothing is run, recorded or spent."""
-    gate, caller = Gatekeeper(store, MessageBus()), Caller("inbox", "inbox", principal)
+    gate, caller = Gate(store, MessageBus()), Caller("inbox", "inbox", principal)
     catalogs = {catalog.server: catalog for catalog in store.catalogs.latest()}
     servers = [
         _server(gate, snapshot, catalogs[name], caller) if name in catalogs else {"name": visible(name)}
@@ -30,32 +30,34 @@ def tools_table(store: Store, snapshot: Snapshot, principal: str | None) -> Json
     return spelt_out(basis) | {"servers": servers}
 
 
-def _server(gate: Gatekeeper, snapshot: Snapshot, catalog: Catalog, caller: Caller) -> Json:
+def _server(gate: Gate, snapshot: Snapshot, catalog: CachedToolList, caller: Caller) -> Json:
     tools = {tool["name"]: tool for tool in catalog.tools}
-    listing = Listing(catalog.server, catalog.identity, tools, catalog.overrides)
+    listing = ToolList(catalog.server, catalog.identity, tools, catalog.overrides)
     context = snapshot.context(trust_annotations=catalog.trust_annotations, trust=catalog.trust)
     return {
         "name": visible(catalog.server),
         "believed": catalog.trust_annotations,
         "trust": catalog.trust,
-        "tools": [_tool(gate, Terms(snapshot.engine, context, listing, name), caller) for name in tools],
+        "tools": [
+            _tool(gate, ToolContext(snapshot.engine, context, listing, name), caller) for name in tools
+        ],
     }
 
 
-def _tool(gate: Gatekeeper, terms: Terms, caller: Caller) -> Json:
+def _tool(gate: Gate, terms: ToolContext, caller: Caller) -> Json:
     case = terms.case({}, caller)
     ruling, claimed = gate.preview(case), terms.listing.claimed(terms.tool)
-    ladder = terms.engine._ladder(case.call, terms.context)
-    belief = ladder.belief(case.call)
+    chain = terms.engine.chain_for(case.call, terms.context)
+    belief = chain.belief(case.call)
     believed = belief == claimed and bool(
         terms.overrides or (terms.hints and terms.context.trust_annotations)
     )
     # Rules on arguments that would be tried before the one that decides a call without any.
     conditional = []
-    for rung in ladder.rungs:
-        if rung.tests and rung.match_hints(case.call, belief) != NO:
-            conditional.append(rung.rule.source)
-        elif rung.rule is ruling.verdict.rule:
+    for bound in chain.bound_rules:
+        if bound.tests and bound.match_hints(case.call, belief) != NO:
+            conditional.append(bound.rule.source)
+        elif bound.rule is ruling.verdict.rule:
             break
     why = f"Grant {ruling.grant.id} allows it." if ruling.grant else ruling.reason or ruling.verdict.message
     if conditional:

@@ -9,14 +9,14 @@ from msgspec import Struct
 OIDC_PREFIX = "oidc:"  # no token's name has a colon, so neither kind of principal can pass for the other
 
 
-class Badge(Struct, frozen=True, gc=False):
+class Identity(Struct, frozen=True, gc=False):
     principal: str | None = None
     role: str = "caller"
     digest: str | None = None  # of a stored token
     expires: float = math.inf
 
 
-class NoBadge(Exception):
+class AuthError(Exception):
     """`code` is OAuth's word for it."""
 
     def __init__(self, status: int, why: str, code: str | None = None) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import jwt
 
 from sayso.base.jsontext import Json
-from sayso.net.auth.identity import OIDC_PREFIX, Badge, NoBadge
+from sayso.net.auth.identity import OIDC_PREFIX, AuthError, Identity
 from sayso.net.auth.issuer import Issuer
 from sayso.net.outbound import Unreachable
 from sayso.state.config.team import Team
@@ -36,20 +36,20 @@ class Verifier:
         assert team.oidc_issuer
         self._team, self.issuer = team, Issuer(team.oidc_issuer)
         self._audience = team.oidc_audience or f"{team.base_url}/mcp"
-        self._checked: dict[str, tuple[Badge, list[Json]]] = {}
+        self._checked: dict[str, tuple[Identity, list[Json]]] = {}
 
-    async def badge(self, token: str) -> Badge:
+    async def identity(self, token: str) -> Identity:
         """Raises NoBadge."""
         digest = token_digest(token)
-        badge, keys = self._checked.get(digest, (None, None))
-        if badge is None or keys is not self.issuer.keys:
-            badge = self._badge(await self._claims(token))
+        identity, keys = self._checked.get(digest, (None, None))
+        if identity is None or keys is not self.issuer.keys:
+            identity = self._identity(await self._claims(token))
             if len(self._checked) >= _MOST_KEPT:
                 self._checked.clear()
-            self._checked[digest] = badge, self.issuer.keys
-        if badge.expires <= time.time():
+            self._checked[digest] = identity, self.issuer.keys
+        if identity.expires <= time.time():
             raise _invalid("it has expired")
-        return badge
+        return identity
 
     async def _claims(self, token: str) -> Json:
         try:
@@ -62,7 +62,7 @@ class Verifier:
         try:
             keys = await self.issuer.keys_named(header.get("kid"))
         except Unreachable as problem:
-            raise NoBadge(503, str(problem)) from None
+            raise AuthError(503, str(problem)) from None
         for key in keys:
             if key.get("kty") == _KEY_TYPES[algorithm] and key.get("alg", algorithm) == algorithm:
                 try:
@@ -81,7 +81,7 @@ class Verifier:
                     raise _invalid(_FAULTS.get(type(problem), "it is malformed")) from None
         raise _invalid("no key of the issuer signed it")
 
-    def _badge(self, claims: Json) -> Badge:
+    def _identity(self, claims: Json) -> Identity:
         team = self._team
         name = claims.get(team.oidc_principal_claim)
         if not (isinstance(name, str) and 0 < len(name) <= 255 and name.isprintable()):
@@ -91,8 +91,8 @@ class Verifier:
         marks = team.oidc_approvers.items()
         approves = bool(marks) and all(value in _values(claims, claim) for claim, value in marks)
         if not approves and team.oidc_scope and team.oidc_scope not in _values(claims, "scope"):
-            raise NoBadge(403, f"the JWT lacks the scope {team.oidc_scope}", "insufficient_scope")
-        return Badge(OIDC_PREFIX + name, "approver" if approves else "caller", None, float(claims["exp"]))
+            raise AuthError(403, f"the JWT lacks the scope {team.oidc_scope}", "insufficient_scope")
+        return Identity(OIDC_PREFIX + name, "approver" if approves else "caller", None, float(claims["exp"]))
 
 
 def _values(claims: Json, name: str) -> list[Any]:
@@ -107,5 +107,5 @@ def _values(claims: Json, name: str) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _invalid(why: str) -> NoBadge:
-    return NoBadge(401, f"the JWT is not accepted: {why}", "invalid_token")
+def _invalid(why: str) -> AuthError:
+    return AuthError(401, f"the JWT is not accepted: {why}", "invalid_token")

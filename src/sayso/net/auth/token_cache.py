@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 
 from sayso.base import log
-from sayso.net.auth.identity import Badge
+from sayso.net.auth.identity import Identity
 from sayso.state.db.database import StoreError
 from sayso.state.store import Store
 from sayso.state.tokens import Token, token_digest
@@ -17,12 +17,12 @@ _POLL_SECONDS = 0.2
 _UNREAD = "the store has not been read yet"
 
 
-class Roll:
-    """`on_news` is called after each look at the store."""
+class TokenCache:
+    """`on_change` is called after each look at the store."""
 
-    def __init__(self, store: Store, on_news: Callable[[], None]) -> None:
-        self._store, self._on_news = store, on_news
-        self._badges: dict[str, Badge] = {}
+    def __init__(self, store: Store, on_change: Callable[[], None]) -> None:
+        self._store, self._on_change = store, on_change
+        self._badges: dict[str, Identity] = {}
         self._lock = asyncio.Lock()
         self._changes: int | None = None
         self._read_at = -math.inf
@@ -31,15 +31,15 @@ class Roll:
         if store.local:
             self._adopt(*self._load())
 
-    async def find(self, secret: str) -> Badge | None:
+    async def find(self, secret: str) -> Identity | None:
         digest = token_digest(secret)
         if digest not in self._badges:
             await self.refresh()  # it may be only a moment old
-        badge = self._badges.get(digest)
-        return badge if badge and self.lists(badge) else None
+        identity = self._badges.get(digest)
+        return identity if identity and self.lists(identity) else None
 
-    def lists(self, badge: Badge) -> bool:
-        return badge.digest in self._badges and badge.expires > time.time()
+    def lists(self, identity: Identity) -> bool:
+        return identity.digest in self._badges and identity.expires > time.time()
 
     async def follow(self) -> None:
         while True:
@@ -61,7 +61,7 @@ class Roll:
                 log.warn(f"{self.trouble}. Calls are refused until it is back.")
             elif not self.trouble and before not in (None, _UNREAD):
                 log.info("the store is back.")
-            self._on_news()
+            self._on_change()
 
     async def _read(self) -> None:
         if self._store.local:
@@ -77,6 +77,6 @@ class Roll:
 
     def _adopt(self, changes: int, tokens: list[Token], names_callers: bool) -> None:
         self._badges = {
-            one.digest: Badge(one.name, one.role, one.digest, one.expires or math.inf) for one in tokens
+            one.digest: Identity(one.name, one.role, one.digest, one.expires or math.inf) for one in tokens
         }
         self._changes, self.names_callers, self.known, self.trouble = changes, names_callers, True, None

@@ -22,7 +22,7 @@ from sayso.base.errors import SaysoError
 from sayso.base.text import cut
 from sayso.base.wire.headers import is_token
 from sayso.net.oauth.bearer import Bearer
-from sayso.net.transport import LinkError
+from sayso.net.transport import TransportError
 from sayso.state.config.servers import ServerConfig
 
 CONNECT_SECONDS = 20
@@ -35,7 +35,7 @@ _MAX_REDIRECTS = 5
 _OURS = {"content-length", "transfer-encoding", "last-event-id", "mcp-session-id", "mcp-protocol-version"}
 
 
-class Failure(LinkError):
+class Failure(TransportError):
     """A request got no usable answer. `unsent` promises that the server did not act on it."""
 
     def __init__(self, reason: str, *, unsent: bool = False) -> None:
@@ -47,7 +47,7 @@ class NotListening(Failure):
     """The host is there, and the server is not."""
 
 
-class Origin:
+class HttpClient:
     """Nothing leaves here for any other origin. Messages name only the origin, as URLs may hold keys."""
 
     def __init__(self, config: ServerConfig, home: Path, congested: Callable[[bool], None]) -> None:
@@ -180,7 +180,7 @@ def parse_url(text: str) -> URL:
         url = URL(text)
         if url.scheme in ("http", "https") and url.host and url.port:
             return url
-    raise LinkError("the server's URL must look like https://HOST/PATH or http://HOST:PORT/PATH")
+    raise TransportError("the server's URL must look like https://HOST/PATH or http://HOST:PORT/PATH")
 
 
 def is_loopback(url: URL) -> bool:
@@ -197,9 +197,9 @@ def _checked_headers(config: ServerConfig, url: URL) -> dict[str, str]:
         headers["authorization"] = "Basic " + base64.b64encode(pair.encode()).decode()
     for name, value in config.headers.items():
         if not is_token(name):
-            raise LinkError(f"{cut(name.partition(':')[0], 40)!r} is not a valid header name")
+            raise TransportError(f"{cut(name.partition(':')[0], 40)!r} is not a valid header name")
         if not value.strip().replace("\t", " ").isprintable():
-            raise LinkError(f"the value of the header {name} holds a line end or a control character")
+            raise TransportError(f"the value of the header {name} holds a line end or a control character")
         if name.lower() not in _OURS:
             headers[name.lower()] = value.strip()
     return headers
@@ -213,9 +213,9 @@ def _proxy_for(url: URL) -> URL | None:
         return None
     try:
         return parse_url(address if "://" in address else f"http://{address}")
-    except LinkError:
+    except TransportError:
         names = f"{url.scheme.upper()}_PROXY or ALL_PROXY"
-        raise LinkError(f"the proxy in {names} must be an http:// or https:// address") from None
+        raise TransportError(f"the proxy in {names} must be an http:// or https:// address") from None
 
 
 def _authorities() -> ssl.SSLContext | bool:

@@ -14,7 +14,7 @@ from sayso.base.wire.headers import SESSION
 from sayso.base.wire.jsonrpc import RequestId
 from sayso.base.wire.sse import Event, EventReader
 from sayso.net.remote.bodies import EVENT_STREAM, Bodies, Refusal
-from sayso.net.remote.http_client import Failure, NotListening, Origin
+from sayso.net.remote.http_client import Failure, HttpClient, NotListening
 
 _FIRST_DELAY, _LONGEST_DELAY = 0.1, 30
 _RESUME_ATTEMPTS = 5
@@ -23,12 +23,12 @@ _DRAIN_SECONDS = 1
 
 
 class SessionEnded(Failure):
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: HttpClient) -> None:
         super().__init__(f"{origin.name} no longer knows the session")
 
 
 class _Refused(Failure):
-    def __init__(self, origin: Origin, refusal: Refusal) -> None:
+    def __init__(self, origin: HttpClient, refusal: Refusal) -> None:
         super().__init__(f"{origin.name} gave no event stream: {refusal}")
         self.ends_session = refusal.ends_session
         # 409: the server has not yet noticed that our last stream is dead.
@@ -40,7 +40,7 @@ class _Refused(Failure):
 class Streams:
     def __init__(
         self,
-        origin: Origin,
+        origin: HttpClient,
         bodies: Bodies,
         session: Mapping[str, str],
         take: Callable[[Event, RequestId | None], None],

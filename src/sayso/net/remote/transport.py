@@ -20,9 +20,9 @@ from sayso.base.wire.jsonrpc import BadMessage, Message, RequestId
 from sayso.base.wire.sse import Event, EventReader
 from sayso.net.loop import allow_connections
 from sayso.net.remote.bodies import EVENT_STREAM, Bodies, Refusal
-from sayso.net.remote.http_client import Failure, Origin
+from sayso.net.remote.http_client import Failure, HttpClient
 from sayso.net.remote.streams import SessionEnded, Streams
-from sayso.net.transport import Link, LinkEvents
+from sayso.net.transport import Transport, TransportEvents
 from sayso.state.config.limits import Limits
 from sayso.state.config.servers import ServerConfig
 
@@ -33,8 +33,8 @@ _ORDER_SECONDS = 5
 _NOTICE_SECONDS = 60
 
 
-def remote_link(config: ServerConfig, events: LinkEvents, limits: Limits, home: Path) -> Link:
-    return _RemoteLink(config, events, limits, home)
+def remote_transport(config: ServerConfig, events: TransportEvents, limits: Limits, home: Path) -> Transport:
+    return _RemoteTransport(config, events, limits, home)
 
 
 @dataclass(eq=False, slots=True)
@@ -50,11 +50,11 @@ class _Post:
     task: asyncio.Task[None] | None = None
 
 
-class _RemoteLink:
-    _origin: Origin
+class _RemoteTransport:
+    _origin: HttpClient
     _streams: Streams
 
-    def __init__(self, config: ServerConfig, events: LinkEvents, limits: Limits, home: Path) -> None:
+    def __init__(self, config: ServerConfig, events: TransportEvents, limits: Limits, home: Path) -> None:
         self._config, self._events, self._limits, self._home = config, events, limits, home
         self._bodies = Bodies(limits)
         self._session: dict[str, str] = {}  # the headers of the legacy session
@@ -70,7 +70,7 @@ class _RemoteLink:
         if self._closing:
             raise Failure("the link is closed")
         allow_connections(2 * self._limits.max_calls_in_flight + 1024)
-        self._origin = Origin(self._config, self._home, self._congested)
+        self._origin = HttpClient(self._config, self._home, self._congested)
         self._streams = Streams(self._origin, self._bodies, self._session, self._take)
         if self._config.sse:
             try:

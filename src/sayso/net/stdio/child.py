@@ -11,7 +11,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from sayso.net.transport import LinkError
+from sayso.net.transport import TransportError
 from sayso.state.config.servers import ServerConfig
 
 _GRACE_SECONDS = 1.0
@@ -52,7 +52,7 @@ class Child:
             why = getattr(problem, "strerror", None) or problem
             if isinstance(problem, FileNotFoundError):
                 why = "no such command; check its spelling and PATH" if cwd.is_dir() else f"no folder {cwd}"
-            raise LinkError(f"cannot start {config.command!r}: {why}") from None
+            raise TransportError(f"cannot start {config.command!r}: {why}") from None
         finally:
             os.close(its_stdin)
             os.close(its_stdout)

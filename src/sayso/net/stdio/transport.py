@@ -14,7 +14,7 @@ from sayso.base.wire.framing import Oversized
 from sayso.base.wire.jsonrpc import BadMessage, Message, RequestId
 from sayso.net.stdio.child import Child
 from sayso.net.stdio.pipes import LineReader, LineWriter
-from sayso.net.transport import LinkEvents
+from sayso.net.transport import TransportEvents
 from sayso.state.config.limits import Limits
 from sayso.state.config.servers import ServerConfig
 
@@ -28,8 +28,8 @@ def read_line(line: bytes, limits: Limits) -> Message:
     return jsonrpc.decode(line, limits.max_depth)
 
 
-class StdioLink:
-    def __init__(self, config: ServerConfig, events: LinkEvents, limits: Limits, folder: Path) -> None:
+class StdioTransport:
+    def __init__(self, config: ServerConfig, events: TransportEvents, limits: Limits, folder: Path) -> None:
         self._config, self._events, self._limits, self._folder = config, events, limits, folder
         self._child: Child | None = None
         self._over = self._output_ended = self._paused = False

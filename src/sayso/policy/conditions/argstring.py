@@ -9,8 +9,8 @@ from json.encoder import encode_basestring
 from typing import Any
 
 from sayso.policy.conditions.patterns import Pattern
-from sayso.policy.match import DOUBT, NO
-from sayso.policy.match_input import Subject
+from sayso.policy.match import NO, UNKNOWN
+from sayso.policy.match_input import MatchInput
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NUL = re.compile(r"(?<!\\)(?:\\\\)*(?:\\x00|\\u0000|\\0{1,3}(?![0-7]))|\x00")
@@ -22,19 +22,19 @@ class ArgsPattern:
         self._broad = broad
         self._wants_nuls = bool(_NUL.search(source))
 
-    def match(self, subject: Subject) -> int:
+    def match(self, subject: MatchInput) -> int:
         if subject.strings is None:
             try:
                 pairs = _pairs(subject.pattern_args or subject.args)
             except (TypeError, ValueError, RecursionError):
-                return DOUBT
+                return UNKNOWN
             subject.strings = ("{" + ",".join(pairs) + "}", "{" + ",".join([f"\0{x}\0" for x in pairs]) + "}")
         plain, marked = subject.strings
         if self._wants_nuls:
             return self._pattern.search(marked, subject)
         result = self._pattern.search(plain, subject)
         if result == NO and self._broad and self._pattern.search(marked, subject):
-            return DOUBT
+            return UNKNOWN
         return result
 
 

@@ -10,20 +10,20 @@ from fnmatch import translate
 from typing import Any
 
 from sayso.base.errors import nearest
-from sayso.policy.match import DOUBT, NO, YES, Invalid, kind, texts
-from sayso.policy.match_input import Subject
+from sayso.policy.match import NO, UNKNOWN, YES, Invalid, kind, texts
+from sayso.policy.match_input import MatchInput
 
-Check = Callable[[Any, Subject], int]
+Check = Callable[[Any, MatchInput], int]
 
 _ABSENT, _UNREADABLE = object(), object()
 _LISTS = (list, tuple)
 _DOTS = re.compile(r"(?:^|[/\\])(?:\.|%2[eE]){2}(?:[/\\]|$)")
 
 
-def argument_tests(table: Any, broad: bool) -> list[tuple[str, Callable[[Subject], int]]]:
+def argument_tests(table: Any, broad: bool) -> list[tuple[str, Callable[[MatchInput], int]]]:
     if not isinstance(table, Mapping) or not table:
         raise Invalid('args needs an argument\'s name, as in args.path = { under = "/srv" }.', "args")
-    tests: list[tuple[str, Callable[[Subject], int]]] = []
+    tests: list[tuple[str, Callable[[MatchInput], int]]] = []
     for name, spec in table.items():
         try:
             tests.append((f"args.{name}", _Argument(str(name), spec, broad).match))
@@ -47,7 +47,7 @@ class _Argument:
         if spec.get("min", -math.inf) > spec.get("max", math.inf):
             raise Invalid("min is above max, so nothing can match. Swap them.")
 
-    def match(self, subject: Subject) -> int:
+    def match(self, subject: MatchInput) -> int:
         """Where servers differ in how they read the arguments, and that matters, the answer is doubt."""
         result = self._match(subject.args, subject)
         if result == (NO if self._broad else YES):
@@ -59,10 +59,10 @@ class _Argument:
                     # Go reads keys without regard to case.
                     reading = value if str(key).casefold() == self._folded else _ABSENT
                 if reading is not _ABSENT and self._match({self._top: reading}, subject) != result:
-                    return DOUBT
+                    return UNKNOWN
         return result
 
-    def _match(self, args: Mapping[str, Any], subject: Subject) -> int:
+    def _match(self, args: Mapping[str, Any], subject: MatchInput) -> int:
         value = args.get(self._name, _ABSENT)
         if not self._nested and not isinstance(value, _LISTS):
             return self._judge(value, subject)
@@ -74,7 +74,7 @@ class _Argument:
             results.add(result)
         return max(results, default=NO)
 
-    def _judge(self, value: Any, subject: Subject) -> int:
+    def _judge(self, value: Any, subject: MatchInput) -> int:
         if value is _ABSENT:
             return NO
         result = YES
@@ -82,8 +82,8 @@ class _Argument:
             answer = check(value, subject)
             if answer == NO:
                 return NO
-            if answer == DOUBT:
-                result = DOUBT
+            if answer == UNKNOWN:
+                result = UNKNOWN
         return result
 
 
@@ -152,9 +152,9 @@ def _one_of(options: Any) -> Check:
             raise Invalid(f'a value must be "text", a number, true or false, not {option!r}.')
         by_kind.setdefault(kind(option), set()).add(option)
 
-    def check(value: Any, _: Subject) -> int:
+    def check(value: Any, _: MatchInput) -> int:
         alike = by_kind.get(kind(value))
-        return DOUBT if alike is None else YES if value in alike else NO
+        return UNKNOWN if alike is None else YES if value in alike else NO
 
     return check
 
@@ -163,7 +163,7 @@ def _bound(name: str, holds: Callable[[Any, Any], bool]) -> Callable[[Any], Chec
     def build(limit: Any) -> Check:
         if not _is_number(limit):
             raise Invalid(f"{name} must be a number, without quotes, not {limit!r}.")
-        return lambda value, _: DOUBT if not _is_number(value) else YES if holds(value, limit) else NO
+        return lambda value, _: UNKNOWN if not _is_number(value) else YES if holds(value, limit) else NO
 
     return build
 
@@ -189,13 +189,13 @@ def _glob(spec: Any) -> Check:
         raise Invalid(f"this glob cannot be read: {problem}.") from None
     for_paths = any("/" in glob for glob in globs)
 
-    def check(value: Any, subject: Subject) -> int:
+    def check(value: Any, subject: MatchInput) -> int:
         if not isinstance(value, str) or (len(value) > 4096 and subject.time_left() <= 0):
-            return DOUBT
+            return UNKNOWN
         if fits(value):
             # `docs/*` must not vouch for docs/../secret.
-            return DOUBT if for_paths and _DOTS.search(value) else YES
-        return DOUBT if "/" in value and fits(posixpath.normpath(value).replace("//", "/")) else NO
+            return UNKNOWN if for_paths and _DOTS.search(value) else YES
+        return UNKNOWN if "/" in value and fits(posixpath.normpath(value).replace("//", "/")) else NO
 
     return check
 
@@ -205,9 +205,9 @@ def _regex(spec: Any) -> Check:
 
     patterns = [Pattern(source, "regex") for source in texts(spec, "regex")]
 
-    def check(value: Any, subject: Subject) -> int:
+    def check(value: Any, subject: MatchInput) -> int:
         if not isinstance(value, str):
-            return DOUBT
+            return UNKNOWN
         return max([pattern.search(value, subject) for pattern in patterns])
 
     return check

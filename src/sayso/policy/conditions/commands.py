@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-from sayso.policy.match import DOUBT, NO, YES, texts
-from sayso.policy.match_input import Subject
-from sayso.policy.shell.words import Part, Word, operands
+from sayso.policy.match import NO, UNKNOWN, YES, texts
+from sayso.policy.match_input import MatchInput
+from sayso.policy.shell.words import SimpleCommand, Word, operands
 
 _SHORT_OPTIONS = re.compile(r"-[A-Za-z]+")
 
 
-def _without_part(subject: Subject) -> int:
-    return DOUBT if "command" in subject.args or _has_twin(subject) else NO
+def _without_part(subject: MatchInput) -> int:
+    return UNKNOWN if "command" in subject.args or _has_twin(subject) else NO
 
 
-def _has_twin(subject: Subject) -> bool:
+def _has_twin(subject: MatchInput) -> bool:
     """Some servers read keys without regard to case, and would run that one."""
     return any(key != "command" and str(key).casefold() == "command" for key in subject.args)
 
@@ -28,7 +28,7 @@ class CommandPrefix:
         self._prefixes = [prefix.strip() for prefix in texts(value, "commandPrefix", may_be_empty=True)]
         self._words = [_split(prefix) for prefix in self._prefixes] if broad else []
 
-    def match(self, subject: Subject) -> int:
+    def match(self, subject: MatchInput) -> int:
         part = subject.part
         if not self._prefixes:
             return NO
@@ -39,10 +39,10 @@ class CommandPrefix:
             if text.startswith(prefix) and text[len(prefix) : len(prefix) + 1] in " \t\n":
                 return YES
         if self._words and not part.understood:
-            return DOUBT
+            return UNKNOWN
         for wanted in self._words:
             if any(_may_run(part.words[start:], wanted) for start in part.starts):
-                return DOUBT
+                return UNKNOWN
         return NO
 
 
@@ -53,7 +53,7 @@ def _split(prefix: str) -> list[str]:
 def _may_run(words: Sequence[Word], wanted: list[str]) -> bool:
     """Whether these words can amount to the prefix, with options added or moved."""
     program, name = words[0].program(), Word(wanted[0]).program().text
-    if words[0].text == "*" and words[0].wild:
+    if words[0].text == "*" and words[0].dynamic:
         return True
     if not (program.may_be(name) or program.text.startswith(f"{name}.")):
         return False
@@ -69,7 +69,7 @@ def _may_run(words: Sequence[Word], wanted: list[str]) -> bool:
             for at in {place, *operands(words, place)}
             if at < len(words) and _fits(words[at], text, last=number == len(wanted))
         }
-        if any(words[at].wild for at in fitting):
+        if any(words[at].dynamic for at in fitting):
             return True
         if not fitting:
             return False
@@ -102,7 +102,7 @@ class CommandRegex:
 
         self._pattern, self._quote, self._broad = Pattern(value, "commandRegex"), quote, broad
 
-    def match(self, subject: Subject) -> int:
+    def match(self, subject: MatchInput) -> int:
         part = subject.part
         if part is None or _has_twin(subject):
             return _without_part(subject)
@@ -110,15 +110,15 @@ class CommandRegex:
         result = self._pattern.search(written, subject, at_start=True)
         if result != NO or not self._broad:
             return result
-        return DOUBT if not part.understood or self._may_match(part, written, subject) else NO
+        return UNKNOWN if not part.understood or self._may_match(part, written, subject) else NO
 
-    def _may_match(self, part: Part, written: str, subject: Subject) -> bool:
+    def _may_match(self, part: SimpleCommand, written: str, subject: MatchInput) -> bool:
         readings = {(part.text, False)}
         for start in part.starts:
             first, *rest = part.words[start:]
             for words in ([first, *rest], [first.program(), *rest]):
-                known = [word.text for word in takewhile(lambda word: not word.wild, words)]
-                # What follows a wild word is unknown, so it is enough that the start fits.
+                known = [word.text for word in takewhile(lambda word: not word.dynamic, words)]
+                # What follows a dynamic word is unknown, so it is enough that the start fits.
                 partial = len(known) < len(words)
                 readings.add((" ".join(known + [""] * partial), partial))
         forms = readings | {(self._quote(text)[1 : -1 if cut else None], cut) for text, cut in readings}

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sayso.base.errors import suggestion
 from sayso.policy.call import MODES, Context, ToolCall
 from sayso.policy.hints import DEFAULTS, EFFECTS
-from sayso.policy.match import DOUBT, NO, YES, Invalid, same, texts
+from sayso.policy.match import NO, UNKNOWN, YES, Invalid, same, texts
 from sayso.policy.names import fits
 
 if TYPE_CHECKING:
-    from sayso.policy.match_input import Subject
+    from sayso.policy.match_input import MatchInput
 
 T = TypeVar("T", bound=str)
-Test = Callable[["Subject"], int]
+Test = Callable[["MatchInput"], int]
 
 _PATTERN_KEYS = ("commandPrefix", "commandRegex", "argsPattern")
 KEYS = (
@@ -61,14 +61,14 @@ class Conditions:
         stated = call.annotations if isinstance(call.annotations, Mapping) else None
         overrides = call.overrides or {}
         if not self.claims:
-            return YES if overrides else DOUBT if not believed else NO if stated is None else YES
+            return YES if overrides else UNKNOWN if not believed else NO if stated is None else YES
         if overrides.get("destructiveHint") is True:
             overrides = {"readOnlyHint": False, **overrides}
         result = YES
         for key, wanted in self.claims.items():
             source = overrides if key in overrides else (stated or {}) if believed else None
             if source is None:
-                result = DOUBT
+                result = UNKNOWN
             elif key not in source or not same(wanted, source[key]):
                 return NO
         return result

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from sayso.policy.match import DOUBT, NO, YES, Invalid
-from sayso.policy.match_input import Subject
+from sayso.policy.match import NO, UNKNOWN, YES, Invalid
+from sayso.policy.match_input import MatchInput
 
 _ADDRESS = r"(\[[0-9a-fA-F:.]{2,45}\]|[^\x00-\x20\x7f/?#\\@:%\[\]]{1,253})(?::([0-9]{0,5}))?"
 _URL = re.compile(
@@ -24,13 +24,13 @@ class Hosts:
     def __init__(self, patterns: tuple[str, ...]) -> None:
         self._hosts = [_pattern(pattern) for pattern in patterns]
 
-    def check(self, value: Any, _: Subject) -> int:
+    def check(self, value: Any, _: MatchInput) -> int:
         url = _URL.match(value) if isinstance(value, str) else None
         if url is None or (host := _canonical(url[2])) is None:
-            return DOUBT
+            return UNKNOWN
         usual_port = _PORTS.get(url[1].lower())
         if usual_port is None:
-            return DOUBT
+            return UNKNOWN
         port = int(url[3]) if url[3] else usual_port
         for name, wanted_port in self._hosts:
             if (host.endswith(name) if name[0] == "." else host == name) and wanted_port in (None, port):

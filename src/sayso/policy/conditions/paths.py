@@ -7,8 +7,8 @@ import stat
 import sys
 from typing import Any
 
-from sayso.policy.match import DOUBT, NO, YES, Invalid
-from sayso.policy.match_input import Subject
+from sayso.policy.match import NO, UNKNOWN, YES, Invalid
+from sayso.policy.match_input import MatchInput
 
 LONGEST = 4096
 _WORKSPACE = "${workspace}"
@@ -62,16 +62,16 @@ class Under:
         self._folders = folders
         self._last: tuple[str | None, list[str]] = (None, [])
 
-    def check(self, value: Any, subject: Subject) -> int:
+    def check(self, value: Any, subject: MatchInput) -> int:
         if not isinstance(value, str) or len(value) > LONGEST or "\0" in value:
-            return DOUBT
+            return UNKNOWN
         try:
             path = os.path.expanduser(value) if value.startswith("~") else value
             if not (path.startswith("/") if _POSIX else os.path.isabs(path) and os.path.splitdrive(path)[0]):
-                return DOUBT
+                return UNKNOWN
             return self._check(path, self._roots(subject.workspace))
         except (OSError, ValueError, RecursionError):
-            return DOUBT
+            return UNKNOWN
 
     def _roots(self, workspace: str | None) -> list[str]:
         workspace = workspace or os.getcwd()
@@ -94,10 +94,10 @@ class Under:
         # Some servers drop `..` before they follow links, and the system does so after.
         ends = {resolve(plain), os.path.realpath(path)} if climbs else {resolve(plain)}
         if plain.startswith(_PER_PROCESS) and ends != {plain}:
-            return DOUBT
+            return UNKNOWN
         real = [resolve(root) for root in roots]
         if all(any(inside(end, root) for root in real) for end in ends):
             return YES
         fold = str.casefold if _FOLDS_CASE else str
         near = any(inside(fold(end), fold(root)) for end in (plain, *ends) for root in (*roots, *real))
-        return DOUBT if near else NO
+        return UNKNOWN if near else NO

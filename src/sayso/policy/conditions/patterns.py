@@ -8,8 +8,8 @@ from typing import Any
 import regex
 
 from sayso.policy.conditions.dialect import Translation, utf16
-from sayso.policy.match import DOUBT, NO, YES, Invalid
-from sayso.policy.match_input import Subject
+from sayso.policy.match import NO, UNKNOWN, YES, Invalid
+from sayso.policy.match_input import MatchInput
 
 _LONGEST = 2048
 _SECONDS, _SECONDS_PER_CHARACTER = 0.1, 2e-7
@@ -37,7 +37,7 @@ class Pattern:
     def _across_lines(self) -> regex.Pattern[str]:
         return regex.compile(self._translation.across_lines, regex.V0)
 
-    def search(self, text: str, subject: Subject, *, at_start: bool = False, partial: bool = False) -> int:
+    def search(self, text: str, subject: MatchInput, *, at_start: bool = False, partial: bool = False) -> int:
         """With `partial`, text that could go on to match counts as a match."""
         if not text.isascii():
             text = _in_units(text, subject)
@@ -45,15 +45,15 @@ class Pattern:
         # A line end must neither break up `drop.*table` nor hide what follows from `(?!.*drop)`.
         if (
             self._has_dot
-            and result != DOUBT
+            and result != UNKNOWN
             and ("\n" in text or "\r" in text or "\u2028" in text or "\u2029" in text)
             and _run(self._across_lines, text, subject, at_start, partial) != result
         ):
-            return DOUBT
+            return UNKNOWN
         return result
 
 
-def _in_units(text: str, subject: Subject) -> str:
+def _in_units(text: str, subject: MatchInput) -> str:
     """Converted once for all of a decision's patterns, since the text may be long."""
     if subject.units is None:
         subject.units = {}
@@ -62,12 +62,12 @@ def _in_units(text: str, subject: Subject) -> str:
     return subject.units[text]
 
 
-def _run(compiled: regex.Pattern[str], text: str, subject: Subject, at_start: bool, partial: bool) -> int:
+def _run(compiled: regex.Pattern[str], text: str, subject: MatchInput, at_start: bool, partial: bool) -> int:
     seconds = min(subject.time_left(), _SECONDS + len(text) * _SECONDS_PER_CHARACTER)
     if seconds <= 0:
-        return DOUBT
+        return UNKNOWN
     try:
         found = (compiled.match if at_start else compiled.search)(text, partial=partial, timeout=seconds)
     except (TimeoutError, MemoryError):
-        return DOUBT
+        return UNKNOWN
     return YES if found else NO

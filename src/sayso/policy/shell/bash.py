@@ -14,7 +14,7 @@ from time import monotonic
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from sayso.policy.shell.words import ANYTHING, Part, Word
+from sayso.policy.shell.words import ANYTHING, SimpleCommand, Word
 
 _BASH = Language(tree_sitter_bash.language())
 _SECONDS, _CHUNK = 0.5, 256
@@ -43,7 +43,7 @@ _HEREDOC = re.compile(r"""(['"]?)([\w.-]+)\1|(\\)([\w.-]+)""", re.A)
 _HEREDOC_CODE = re.compile(r"`|\$[(\[]|\$\{(?!\w+\})|\\\n")
 
 
-def simple_commands(script: str) -> tuple[list[Part], bool]:
+def simple_commands(script: str) -> tuple[list[SimpleCommand], bool]:
     """The commands found, and whether they are surely all."""
     if sum(map(script.count, "|&;<>(){}[]`$")) > _MOST_MARKS:
         return [], False
@@ -70,7 +70,7 @@ def simple_commands(script: str) -> tuple[list[Part], bool]:
 class _Reader:
     def __init__(self, source: bytes) -> None:
         self._source = source
-        self.parts: list[Part] = []
+        self.parts: list[SimpleCommand] = []
         self.understood = True
 
     def require(self, condition: object) -> None:
@@ -110,7 +110,7 @@ class _Reader:
             self._sequence(node, redirects)
         elif kind in _REDIRECTS:  # $(< file)
             self.require(not self._redirect(node, redirects))
-            self.parts.append(Part(self.text(node), redirects=True))
+            self.parts.append(SimpleCommand(self.text(node), redirects=True))
         elif kind == "comment":
             before = self._source[node.start_byte - 1 : node.start_byte] if node.start_byte else b""
             self.require(before in b" \t\n;" and "\n" not in self.text(node))
@@ -137,7 +137,7 @@ class _Reader:
         children = self._children(node, _GAP)
         if node.type == "for_statement" and len(children) > 1:
             # The loop assigns a variable, and that could be PATH.
-            self.parts.append(Part(self._between(node.start_byte, children[1].end_byte)))
+            self.parts.append(SimpleCommand(self._between(node.start_byte, children[1].end_byte)))
         for child in children:
             if child.is_named and child.type not in (*_STATEMENTS, "case_item", "comment"):
                 self._word(child)
@@ -158,7 +158,7 @@ class _Reader:
                 self.statement(child, redirects)
         if body is None:
             self.require(not words and not extra)
-            self.parts.append(Part(self.text(node), redirects=True))
+            self.parts.append(SimpleCommand(self.text(node), redirects=True))
         else:
             self.statement(body, True, (*words, *extra))
         self.parts += later
@@ -232,20 +232,20 @@ class _Reader:
         if node.type == "test_command":
             words = [Word(word.text.replace("[[]", "[")) for word in words[:1]]
         text = " ".join(map(self.text, (node, *extra)))
-        self.parts.insert(place, Part(text, words, redirects=redirects))
+        self.parts.insert(place, SimpleCommand(text, words, redirects=redirects))
 
     def _word(self, node: Node) -> Word:
         pieces = self._pieces(node)
-        if not any(piece.wild for piece in pieces):
+        if not any(piece.dynamic for piece in pieces):
             return Word("".join(piece.text for piece in pieces))
-        bare = "".join(piece.text if piece.wild else "x" for piece in pieces)
+        bare = "".join(piece.text if piece.dynamic else "x" for piece in pieces)
         if any(piece is ANYTHING for piece in pieces) or re.search(r"\{.*(?:,|\.\.)", bare[:4096]):
             return ANYTHING  # it can split into any number of words
         if not re.search(r"[*?]|\[.*\]", bare[:4096]) and len(bare) <= 4096:
             return Word("".join(piece.text for piece in pieces))
-        pattern = "".join(piece.text if piece.wild else glob.escape(piece.text) for piece in pieces)
+        pattern = "".join(piece.text if piece.dynamic else glob.escape(piece.text) for piece in pieces)
         # Bash's sets have more forms than fnmatch's, and a long glob is slow to compile.
-        return ANYTHING if len(pattern) > 256 else Word(re.sub(r"\[.*\]", "*", pattern), wild=True)
+        return ANYTHING if len(pattern) > 256 else Word(re.sub(r"\[.*\]", "*", pattern), dynamic=True)
 
     def _pieces(self, node: Node) -> list[Word]:
         """A word's stretches of text. Wild ones are unquoted characters that may expand, or `*`."""

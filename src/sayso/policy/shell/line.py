@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from sayso.policy.shell.words import Part, Word, names_a_variable, program_starts, scripts
+from sayso.policy.shell.words import SimpleCommand, Word, names_a_variable, program_starts, scripts
 
 _LONGEST = 100_000
 _MOST_PARTS, _MOST_STARTS, _DEEPEST = 500, 32, 8
@@ -16,16 +16,16 @@ _RESERVED = frozenset(
 )
 
 
-def read_command(command: str) -> tuple[Part, ...]:
+def read_command(command: str) -> tuple[SimpleCommand, ...]:
     """The whole command, then its parts. A simple command is its own only part."""
     if len(command) > _LONGEST:
-        return (Part(command[:_LONGEST], understood=False),)
+        return (SimpleCommand(command[:_LONGEST], understood=False),)
     return (_read if len(command) > 2000 else _read_again)(command)
 
 
-def _read(command: str) -> tuple[Part, ...]:
+def _read(command: str) -> tuple[SimpleCommand, ...]:
     whole = command.strip(" \t\n")
-    parts: list[Part] = []
+    parts: list[SimpleCommand] = []
     understood = True
     pending, allowance = [(whole, 0, False)], 2 * _LONGEST
     for script, depth, redirects in pending:
@@ -42,21 +42,21 @@ def _read(command: str) -> tuple[Part, ...]:
             understood &= not any(names_a_variable(part.words, start) for start in starts)
             parts.append(part._replace(starts=starts, redirects=part.redirects or redirects))
             for code in (code for start in starts for code in scripts(part.words, start)):
-                if code.wild:
+                if code.dynamic:
                     understood = False
                 else:
                     pending.append((code.text, depth + 1, parts[-1].redirects))
     if len(parts) == 1 and parts[0].text == whole:
         return (parts[0]._replace(understood=understood),)
-    return (Part(whole, understood=understood), *parts)
+    return (SimpleCommand(whole, understood=understood), *parts)
 
 
 _read_again = lru_cache(maxsize=256)(_read)
 
 
-def _split(script: str) -> tuple[list[Part], bool]:
+def _split(script: str) -> tuple[list[SimpleCommand], bool]:
     if _PLAIN.fullmatch(script):
-        return [Part(script, [Word(word) for word in script.split(" ")])], True
+        return [SimpleCommand(script, [Word(word) for word in script.split(" ")])], True
     from sayso.policy.shell.bash import simple_commands
 
     return simple_commands(script)

@@ -21,23 +21,23 @@ _ASSIGNMENT = re.compile(r"\w+=")
 
 
 class Word(NamedTuple):
-    """A word without its quotes. If `wild`, the shell works it out later, and `text` is a glob for it."""
+    """A word without its quotes. If `dynamic`, the shell works it out later, and `text` is a glob for it."""
 
     text: str
-    wild: bool = False
+    dynamic: bool = False
 
     def may_be(self, text: str) -> bool:
-        return text == self.text or (self.wild and fnmatchcase(text, self.text))
+        return text == self.text or (self.dynamic and fnmatchcase(text, self.text))
 
     def program(self) -> Word:
         """Without its folder. Case is dropped, as macOS and Windows drop it."""
-        return Word(self.text.rpartition("/")[2].lower().removesuffix(".exe"), self.wild)
+        return Word(self.text.rpartition("/")[2].lower().removesuffix(".exe"), self.dynamic)
 
 
-ANYTHING = Word("*", wild=True)
+ANYTHING = Word("*", dynamic=True)
 
 
-class Part(NamedTuple):
+class SimpleCommand(NamedTuple):
     """A simple command, or the whole command line."""
 
     text: str
@@ -55,7 +55,7 @@ def operands(words: Sequence[Word], at: int, skip: int = 0) -> list[int]:
         is_option = word.text.startswith(("-", "+"))
         if not is_option and not _ASSIGNMENT.match(word.text):
             found.append(index)
-            if not after_option and not word.wild:
+            if not after_option and not word.dynamic:
                 if not skip:
                     break
                 skip -= 1
@@ -87,21 +87,21 @@ def names_a_variable(words: Sequence[Word], start: int) -> bool:
         return any(word.text.startswith("-v") or word.may_be("-v") for word in rest[:1])
     if name in ("test", "wait"):
         return any(word.text in (("-v", "-R") if name == "test" else ("-p",)) for word in rest)
-    return name in _SETTERS and any(word.wild or "[" in word.text or "PATH" in word.text for word in rest)
+    return name in _SETTERS and any(word.dynamic or "[" in word.text or "PATH" in word.text for word in rest)
 
 
 def scripts(words: Sequence[Word], start: int) -> list[Word]:
-    """The shell code that this program is given to run. A wild word is code that cannot be seen."""
+    """The shell code that this program is given to run. A dynamic word is code that cannot be seen."""
     name, rest = words[start].program().text, words[start + 1 :]
     if start and re.search(r"[\s;|&]", words[start].text):  # watch 'make test', ssh host 'make test'
         return [words[start]]
     if name == "eval":
-        return [Word(" ".join(word.text for word in rest), any(word.wild for word in rest))]
+        return [Word(" ".join(word.text for word in rest), any(word.dynamic for word in rest))]
     if name == "env" and any(re.match(r"-[a-z]*S.|--split-string=", word.text) for word in rest):
         return [ANYTHING]
     if name in ("source", "."):
         unseen = any(
-            word.text.startswith("/dev/") or (word.wild and "/" not in word.text) for word in rest[:1]
+            word.text.startswith("/dev/") or (word.dynamic and "/" not in word.text) for word in rest[:1]
         )
         return [ANYTHING] if unseen else []
     if name not in SHELLS:
@@ -111,12 +111,12 @@ def scripts(words: Sequence[Word], start: int) -> list[Word]:
             after = rest[at + 1 :]
             return [after[index] for index in _code(after)] or [ANYTHING]
         if word.text.startswith("--command="):
-            return [Word(word.text.partition("=")[2], word.wild)]
+            return [Word(word.text.partition("=")[2], word.dynamic)]
     files = [rest[index] for index in operands(rest, 0)]
     if any(word.text in ("--version", "--help") for word in rest[:1]):
         return []
     reads_input = not files or any(re.fullmatch(r"-[a-z]*s[a-z]*|/dev/.*", word.text) for word in rest)
-    return [ANYTHING] if reads_input or any(word.wild and "/" not in word.text for word in files) else []
+    return [ANYTHING] if reads_input or any(word.dynamic and "/" not in word.text for word in files) else []
 
 
 def _code(words: Sequence[Word]) -> list[int]:

@@ -34,7 +34,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     answered: bool = False  # only calls that a person answered
 
 
-class Page(NamedTuple):
+class SearchPage(NamedTuple):
     entries: list[Entry]
     next: str | None  # `before` for the following page; None on the last
 
@@ -43,7 +43,7 @@ class BadCursor(SaysoError):
     """Not a `Page.next`."""
 
 
-def search(database: Reader, filter: Filter, limit: int = 50, before: str | None = None) -> Page:
+def search(database: Reader, filter: Filter, limit: int = 50, before: str | None = None) -> SearchPage:
     """The newest matches first. Records that arrive meanwhile do not shift later pages."""
     # One bound at each end: given two, a database may start from the wrong one and read all between.
     time, id = min(_position(before) if before else (math.inf, ""), (_until(filter), ""))
@@ -55,7 +55,7 @@ def search(database: Reader, filter: Filter, limit: int = 50, before: str | None
     limit = min(max(limit, 1), 2**31)
     rows = database.query(sql, filter.since or 0.0, time, time, id, *params, limit + 1)
     found = [Entry(*row) for row in rows[:limit]]
-    return Page(found, f"{found[-1].time!r}_{found[-1].id}" if len(rows) > limit else None)
+    return SearchPage(found, f"{found[-1].time!r}_{found[-1].id}" if len(rows) > limit else None)
 
 
 def scan(database: Reader, filter: Filter) -> Iterator[Entry]:

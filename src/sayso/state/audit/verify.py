@@ -23,20 +23,20 @@ class Fault(Struct):
     id: str | None = None
 
 
-class Report(Struct):
+class ChainReport(Struct):
     records: int  # found sound
     removed: int  # from the start, as retention does
     head: str
     fault: Fault | None = None
 
 
-def verify(database: Reader, earlier: str | None = None) -> Report:
+def verify(database: Reader, earlier: str | None = None) -> ChainReport:
     """Stops at the first fault. `earlier` is a head that the chain once had, and must still pass through."""
     seq, digest = mark(database, "start")
     last, head = mark(database, "head")
-    report = Report(0, seq, head)
+    report = ChainReport(0, seq, head)
 
-    def fail(record: int | None, problem: str, id: object = None) -> Report:
+    def fail(record: int | None, problem: str, id: object = None) -> ChainReport:
         report.fault = Fault(record, problem, None if id is None else str(id))
         return report
 

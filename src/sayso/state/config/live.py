@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from sayso.base.errors import FileError, SaysoError
 from sayso.state.config.snapshot import Snapshot
-from sayso.state.config.sources import Options, Source, read_sources, watched
+from sayso.state.config.sources import Options, SourceFile, read_sources, watched
 from sayso.state.config.trust import Trust, TrustEntry, key
 
 _CHECK_SECONDS = 0.01
@@ -41,7 +41,7 @@ class LiveConfig:
                 self._reload(now)
         return self._snapshot
 
-    def _read(self) -> list[Source]:
+    def _read(self) -> list[SourceFile]:
         sources = read_sources(self._options)
         self._paths = [*map(str, watched(self._options)), *(str(source.path) for source in sources)]
         self._stamps = [*map(_stamp, self._paths)]
@@ -83,7 +83,7 @@ class LiveConfig:
                 self._warn(notice)
 
 
-def _mark_emptied(sources: Sequence[Source], old: Snapshot) -> None:
+def _mark_emptied(sources: Sequence[SourceFile], old: Snapshot) -> None:
     """A file that lost all of its text was most likely cut short by a crash or a full disk."""
     had = {file.path for file in old.files if file.policy.rules or file.servers}
     for source in sources:

@@ -22,12 +22,12 @@ PRINCIPAL_KEY = "sayso/principal"  # in a call's `_meta`
 _VARIABLE = "SAYSO_GUARD"
 
 
-class Guard(Struct):
+class ParentGateway(Struct):
     name: str  # the assistant's, at the gateway
     options: Options
 
     @classmethod
-    def of_this_process(cls) -> Guard | None:
+    def of_this_process(cls) -> ParentGateway | None:
         if _VARIABLE not in os.environ:
             return None
         try:
@@ -52,8 +52,8 @@ def is_assistant(config: ServerConfig) -> bool:
     return ("assistant", "serve") in pairwise(config.args)
 
 
-def introduced(config: ServerConfig, options: Options) -> ServerConfig:
+def with_parent_env(config: ServerConfig, options: Options) -> ServerConfig:
     if not is_assistant(config):
         return config
-    guard = dumps(msgspec.to_builtins(Guard(config.name, options), enc_hook=os.path.abspath)).decode()
+    guard = dumps(msgspec.to_builtins(ParentGateway(config.name, options), enc_hook=os.path.abspath)).decode()
     return structs.replace(config, env={"SAYSO_HOME": str(options.home), **config.env, _VARIABLE: guard})

@@ -18,7 +18,7 @@ from sayso.state.config.entries import ServerEntry
 from sayso.state.config.limits import Limits
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.settings import Audit, ConfigFile, Inbox, read_config
-from sayso.state.config.sources import Options, Source, own_paths, read_sources
+from sayso.state.config.sources import Options, SourceFile, own_paths, read_sources
 from sayso.state.config.team import Team
 from sayso.state.config.trust import Trust
 
@@ -33,12 +33,16 @@ class Snapshot:
     """`fallback` has earlier bytes for files of an untrusted folder that are broken now."""
 
     def __init__(
-        self, options: Options, sources: Sequence[Source], trust: Trust, fallback: Mapping[Path, Source] = {}
+        self,
+        options: Options,
+        sources: Sequence[SourceFile],
+        trust: Trust,
+        fallback: Mapping[Path, SourceFile] = {},
     ) -> None:
         self.options, self.trust = options, trust
         self.folder = trust.state(options.folder)
         self.notices: list[str] = []
-        self.sources: list[Source] = []  # those in use
+        self.sources: list[SourceFile] = []  # those in use
         self.files: list[ConfigFile] = []
         self.servers: dict[str, ServerEntry] = {}
         self._settings: dict[str, Any] = {}
@@ -109,11 +113,11 @@ class Snapshot:
         policy["trust_annotations"] |= server.trust_annotations
         return structs.replace(server, **policy)
 
-    def _vouched(self, folder: Path, sources: Sequence[Source]) -> bool:
+    def _vouched(self, folder: Path, sources: Sequence[SourceFile]) -> bool:
         files = {source.path: source.data for source in sources if source.workspace == folder}
         return self.folder == "trusted" and self.trust.vouches_for(folder, files)
 
-    def _add(self, source: Source, in_force: bool, fallback: Mapping[Path, Source]) -> None:
+    def _add(self, source: SourceFile, in_force: bool, fallback: Mapping[Path, SourceFile]) -> None:
         try:
             file = parse(source, self.options.folder, tighten_only=source.tighten_only or not in_force)
         except FileError as error:
@@ -149,7 +153,7 @@ class Snapshot:
         return f"{ignored} To use them, run: sayso trust {folder}"
 
 
-def parse(source: Source, folder: Path, *, tighten_only: bool = False) -> ConfigFile:
+def parse(source: SourceFile, folder: Path, *, tighten_only: bool = False) -> ConfigFile:
     if source.error:
         raise source.error
     if source.is_config:

@@ -29,7 +29,7 @@ class Options(Struct, frozen=True, kw_only=True):
     wait: float | None = None
 
 
-class Source(Struct):
+class SourceFile(Struct):
     path: Path
     tier: Tier
     data: bytes
@@ -70,7 +70,7 @@ def watched(options: Options) -> list[Path]:
     return paths
 
 
-def read_sources(options: Options) -> list[Source]:
+def read_sources(options: Options) -> list[SourceFile]:
     """Settings in later files win."""
     sources = [one for folder in workspace_folders(options)[::-1] for one in read_workspace(folder)]
     sources += _read_folder(options.home, "user")
@@ -85,25 +85,25 @@ def read_sources(options: Options) -> list[Source]:
     return sources + system
 
 
-def read_home_config(options: Options) -> list[Source]:
+def read_home_config(options: Options) -> list[SourceFile]:
     paths = [path for path in [options.home / "config.toml"] if os.path.lexists(path)]
     return [_read(path, "user", is_config=True) for path in (*paths, options.config) if path]
 
 
-def read_workspace(folder: Path) -> list[Source]:
+def read_workspace(folder: Path) -> list[SourceFile]:
     sources = _read_folder(folder / ".sayso", "workspace")
     for source in sources:
         source.workspace = folder
     return sources
 
 
-def _read_folder(folder: Path, tier: Tier) -> list[Source]:
+def _read_folder(folder: Path, tier: Tier) -> list[SourceFile]:
     config = folder / "config.toml"
     sources = [_read(config, tier, is_config=True)] if os.path.lexists(config) else []
     return sources + _read_policies(folder / "policies", tier, optional=True)
 
 
-def _read_policies(path: Path, tier: Tier, *, optional: bool = False) -> list[Source]:
+def _read_policies(path: Path, tier: Tier, *, optional: bool = False) -> list[SourceFile]:
     try:
         if optional:
             os.lstat(path)
@@ -114,13 +114,13 @@ def _read_policies(path: Path, tier: Tier, *, optional: bool = False) -> list[So
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as problem:  # a folder that cannot be entered may hold a deny rule
-        return [Source(path, tier, b"", error=PolicyError(f"cannot be read: {problem.strerror}.", path))]
+        return [SourceFile(path, tier, b"", error=PolicyError(f"cannot be read: {problem.strerror}.", path))]
     except FileError as error:
-        return [Source(path, tier, b"", error=error)]
+        return [SourceFile(path, tier, b"", error=error)]
 
 
-def _read(path: Path, tier: Tier, *, is_config: bool) -> Source:
-    source = Source(path, tier, b"", is_config)
+def _read(path: Path, tier: Tier, *, is_config: bool) -> SourceFile:
+    source = SourceFile(path, tier, b"", is_config)
     try:
         # A cloned project may link its files to a device, or to something endless.
         if tier == "workspace" and not (path.is_file() and path.stat().st_size <= _UNTRUSTED_BYTES):

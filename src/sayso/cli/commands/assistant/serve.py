@@ -7,7 +7,7 @@ import click
 from sayso.cli.gateway import address_for, gateway_options
 from sayso.net import loop
 from sayso.net.access import Address
-from sayso.state.config.parent_gateway import Guard
+from sayso.state.config.parent_gateway import ParentGateway
 from sayso.state.config.sources import Options
 
 
@@ -22,7 +22,7 @@ def command(options: Options, http: str | None, no_auth: bool) -> None:
       sayso assistant serve --mode plan
       sayso assistant serve --http 127.0.0.1:8001
     """
-    guard = Guard.of_this_process()
+    guard = ParentGateway.of_this_process()
     loop.run(_serve(guard.added_to(options) if guard else options, address_for(http, no_auth), no_auth))
 
 

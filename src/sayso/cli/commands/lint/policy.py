@@ -18,9 +18,9 @@ from sayso.cli.output import print_json, say
 from sayso.gateway.names import exposed
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.loader import policy_paths
-from sayso.state.catalogs import Catalog
+from sayso.state.catalogs import CachedToolList
 from sayso.state.config.snapshot import Snapshot, parse
-from sayso.state.config.sources import Options, Source, read_sources
+from sayso.state.config.sources import Options, SourceFile, read_sources
 
 
 @click.command("policy")
@@ -39,7 +39,7 @@ def command(options: Options, paths: tuple[Path, ...], offline: bool, as_json: b
       sayso lint policy
       sayso lint policy team.toml --json
     """
-    unique: dict[Path, Source] = {}
+    unique: dict[Path, SourceFile] = {}
     given = tuple(file for path in paths for file in policy_paths(path))
     for source in (*read_sources(options), *read_sources(structs.replace(options, policies=given))):
         unique.setdefault(source.path.resolve(), source)
@@ -78,7 +78,7 @@ async def _known(snapshot: Snapshot, *, may_start: bool) -> Known:
     )
 
 
-def _tools(catalog: Catalog) -> list[KnownTool]:
+def _tools(catalog: CachedToolList) -> list[KnownTool]:
     return [known_tool(catalog.server, tool, exposed(catalog.server, tool["name"])) for tool in catalog.tools]
 
 

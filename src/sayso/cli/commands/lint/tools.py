@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from sayso.authoring.hints.lint import KINDS, Report, lint
+from sayso.authoring.hints.lint import KINDS, ToolReport, lint
 from sayso.authoring.hints.overrides import overrides
 from sayso.base.errors import FileError
 from sayso.base.jsonfile import parse_json, read_json
@@ -140,7 +140,7 @@ def _saved(file: str) -> list[dict[str, Any]]:
     return tools
 
 
-def _row(report: Report) -> dict[str, Any]:
+def _row(report: ToolReport) -> dict[str, Any]:
     return {
         "tool": report.tool,
         "findings": [finding._asdict() for finding in report.findings],
@@ -148,7 +148,7 @@ def _row(report: Report) -> dict[str, Any]:
     }
 
 
-def _print_findings(reports: list[Report]) -> None:
+def _print_findings(reports: list[ToolReport]) -> None:
     """Each message once, since a server tends to make one mistake in all its tools."""
     groups = defaultdict(list)
     for report in reports:

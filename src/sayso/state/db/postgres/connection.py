@@ -39,7 +39,7 @@ class BadUrl(StoreError):
     exit_status = 2
 
 
-class Target:
+class Dsn:
     """Where the database is. Whatever is said of it passes through `error`, which hides the password."""
 
     def __init__(self, url: str, application: str) -> None:
@@ -73,10 +73,10 @@ def unavailable(reason: str) -> StoreError:
     return StoreError(f"the PostgreSQL database is unavailable: {reason}")
 
 
-class Link:
+class PostgresConnection:
     """Raises psycopg.Error. Each statement may take `patience` seconds, after which it is `overdue`."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Dsn) -> None:
         self.raw = psycopg.Connection.connect(autocommit=True, **target.options)
         self._cursor = psycopg.RawCursor(self.raw)
         # A handle of our own, so that a late cut cannot hit a descriptor that has been reused.

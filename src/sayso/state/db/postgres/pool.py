@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 import psycopg
 
 from sayso.state.db.database import StoreError
-from sayso.state.db.postgres.connection import ANSWER_SECONDS, Link, Target, unavailable
+from sayso.state.db.postgres.connection import ANSWER_SECONDS, Dsn, PostgresConnection, unavailable
 from sayso.state.db.postgres.schema import migrate
 
 CHANNEL = "sayso"
@@ -24,12 +24,12 @@ _SILENT = "it does not answer"
 
 
 class Pool:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Dsn) -> None:
         self._target = target
         self.news = 0  # grows whenever something may have changed
         self._trouble: StoreError | None = None
-        self._idle: list[Link] = []
-        self._links: set[Link] = set()
+        self._idle: list[PostgresConnection] = []
+        self._links: set[PostgresConnection] = set()
         self._turns = threading.Semaphore(_MOST_LINKS)
         self._tried, self._closing = threading.Event(), threading.Event()
         self._lookout = threading.Thread(target=self._look_out, name="sayso-postgres", daemon=True)
@@ -47,7 +47,9 @@ class Pool:
             raise StoreError(str(trouble))
 
     @contextmanager
-    def link(self, first: Callable[[Link], object], patience: float = WAIT_SECONDS) -> Iterator[Link]:
+    def link(
+        self, first: Callable[[PostgresConnection], object], patience: float = WAIT_SECONDS
+    ) -> Iterator[PostgresConnection]:
         """`first` is its first step. That must be safe to repeat, since an idle link may have died."""
         self.check()
         if not self._turns.acquire(timeout=WAIT_SECONDS):
@@ -84,8 +86,8 @@ class Pool:
             link.cut()
         self._lookout.join(_BEAT_SECONDS)  # so that it is not inside libpq when the process exits
 
-    def _connect(self) -> Link:
-        link = Link(self._target)
+    def _connect(self) -> PostgresConnection:
+        link = PostgresConnection(self._target)
         self._links.add(link)
         try:
             link.set_up()
@@ -94,19 +96,19 @@ class Pool:
             raise
         return link
 
-    def _take_idle(self) -> Link | None:
+    def _take_idle(self) -> PostgresConnection | None:
         with suppress(IndexError):
             return self._idle.pop()
         return None
 
-    def _put_back(self, link: Link) -> None:
+    def _put_back(self, link: PostgresConnection) -> None:
         # Closing is also how a transaction that could not be rolled back ends.
         if link.was_cut or link.raw.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
             self._drop(link)
         else:
             self._idle.append(link)
 
-    def _drop(self, link: Link) -> None:
+    def _drop(self, link: PostgresConnection) -> None:
         self._links.discard(link)
         link.close()
 
@@ -114,7 +116,7 @@ class Pool:
         while link := self._take_idle():
             self._drop(link)
 
-    def _explain(self, problem: Exception, link: Link | None) -> StoreError:
+    def _explain(self, problem: Exception, link: PostgresConnection | None) -> StoreError:
         silent = (link and link.was_cut) or isinstance(problem, psycopg.errors.ConnectionTimeout)
         return unavailable(_SILENT) if silent else self._target.error(problem)
 
@@ -141,7 +143,7 @@ class Pool:
                 other.cut()
             self._closing.wait(_BEAT_SECONDS)
 
-    def _listen(self, link: Link) -> None:
+    def _listen(self, link: PostgresConnection) -> None:
         while not self._closing.is_set():
             migrate(link)
             # Each beat counts as news, so a notification that is lost only delays.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sayso.state.db import schema
 from sayso.state.db.database import newer_format
-from sayso.state.db.postgres.connection import ANSWER_SECONDS, Link
+from sayso.state.db.postgres.connection import ANSWER_SECONDS, PostgresConnection
 
 _PARTS = {"state": schema.STATE, "audit": schema.AUDIT}
 _LOCKS = {"formats": 0, "state": 1, "audit": 2}
@@ -19,7 +19,7 @@ def begin(part: str) -> str:
     return f"BEGIN ISOLATION LEVEL READ COMMITTED; {lock}"
 
 
-def migrate(link: Link) -> None:
+def migrate(link: PostgresConnection) -> None:
     """Raises StoreError for a newer format. After any error the link must be closed."""
     if not _behind(link):
         return
@@ -39,7 +39,7 @@ def migrate(link: Link) -> None:
     link.patience = ANSWER_SECONDS
 
 
-def _behind(link: Link) -> dict[str, int]:
+def _behind(link: PostgresConnection) -> dict[str, int]:
     """The parts that have an older format, each with that format."""
     found = dict.fromkeys(_PARTS, 0)
     if link.query("SELECT 1 FROM pg_tables WHERE schemaname = 'sayso' AND tablename = 'formats'"):

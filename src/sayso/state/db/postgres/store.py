@@ -13,11 +13,11 @@ import psycopg
 
 from sayso.state.audit.chain import Entry
 from sayso.state.db.database import Row, Transaction
-from sayso.state.db.postgres.connection import Target, unavailable
+from sayso.state.db.postgres.connection import Dsn, unavailable
 from sayso.state.db.postgres.pool import CHANNEL, WAIT_SECONDS, Pool
 from sayso.state.db.postgres.recorder import GroupRecorder
 from sayso.state.db.postgres.schema import begin
-from sayso.state.liveness import Presence
+from sayso.state.liveness import ProcessLiveness
 from sayso.state.store import Store
 
 T = TypeVar("T")
@@ -27,9 +27,9 @@ _SEARCH_SECONDS = 120.0
 def postgres_store(url: str, retention: float | None, warn: Callable[[str], None]) -> Store:
     """It connects in the background, so it opens even while the server is down."""
     presence = _Connected()
-    pool = Pool(Target(url, _application(presence.name)))
-    state = presence.database = _State(pool)
-    return _SharedStore(state, GroupRecorder(_Audit(pool), retention, warn), presence, local=False)
+    pool = Pool(Dsn(url, _application(presence.name)))
+    state = presence.database = _StateDatabase(pool)
+    return _SharedStore(state, GroupRecorder(_AuditDatabase(pool), retention, warn), presence, local=False)
 
 
 class _SharedStore(Store):
@@ -89,24 +89,24 @@ class _Part:
         self._pool.close()
 
 
-class _State(_Part):
+class _StateDatabase(_Part):
     _name, _commit = "state", f"NOTIFY {CHANNEL}; COMMIT"
 
     def changes(self) -> int:
         return self._pool.news
 
 
-class _Audit(_Part):
+class _AuditDatabase(_Part):
     _name, _read_seconds = "audit", _SEARCH_SECONDS
 
     def changes(self) -> int:
         return time.monotonic_ns()  # nothing waits on the log, so its commits are not announced
 
 
-class _Connected(Presence):
+class _Connected(ProcessLiveness):
     """A process is present for as long as it has a connection, which bears its name."""
 
-    database: _State
+    database: _StateDatabase
 
     def __init__(self) -> None:
         super().__init__(None)
