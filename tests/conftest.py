@@ -7,8 +7,10 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("support")
 
-from support import model, network, peers, postgres  # noqa: E402
+from support import network, peers, postgres  # noqa: E402
 from support.gateway import User  # noqa: E402
+
+pytest_plugins = ["support.slow"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -20,11 +22,8 @@ settings.load_profile("seeded")
 def pytest_sessionstart(session):
     # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    # Downloads come first, because after this the tests can reach only loopback. Workers inherit both.
-    if hasattr(session.config, "workerinput"):
-        return
-    peers.install()
-    model.install()
+    if session.config.pluginmanager.has_plugin("dsession"):
+        return  # this process only hands out tests, and each worker confines itself
     if not network.leave_only_loopback() and os.environ.get("CI"):
         pytest.exit("CI must be able to confine the tests to loopback", returncode=1)
 

@@ -58,6 +58,7 @@ async def test_every_page_is_read_even_in_an_async_test():
         assert_annotations(Server("paged", on_list_tools=list_tools))
 
 
+@pytest.mark.slow
 def test_a_command_with_another_default():
     command = [peers.python_program("servers", "mcp-server-time")]
     assert_annotations(command, default={**READ, "destructiveHint": False, "idempotentHint": True})

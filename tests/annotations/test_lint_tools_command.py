@@ -119,6 +119,7 @@ def test_a_command():
     assert rows(lint("--json", "--", sys.executable, "notes.py", "--json")) == ROWS
 
 
+@pytest.mark.slow
 def test_a_legacy_command_of_one_word():
     done = lint("--ignore", "meaningless", "--", peers.python_program("servers", "mcp-server-time"))
     assert (done.returncode, done.stdout) == (0, "No findings in 2 tools.\n")

@@ -55,6 +55,7 @@ async def test_every_tool_is_a_closed_world_read_unless_it_is_an_exception(user,
         Draft202012Validator.check_schema(tool.output_schema)
 
 
+@pytest.mark.slow
 async def test_read_only_tools_leave_the_memory_unchanged(user, endpoint):
     user.configure(f'searxngUrl = "{endpoint.url}"', model=model.folder())
     endpoint.script = [{"results": []}]
@@ -231,6 +232,7 @@ async def test_browsing_filters_and_pages(user):
         }
 
 
+@pytest.mark.slow
 async def test_recall_finds_by_meaning_and_follows_changes(user):
     user.configure(model=model.folder())
     remember(user, FACTS)

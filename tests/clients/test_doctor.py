@@ -67,6 +67,7 @@ def test_every_broken_file_is_named_at_once(doctor, write):
     assert all(str(expected[finding["area"]]) in finding["message"] for finding in findings)
 
 
+@pytest.mark.slow
 def test_each_servers_start_and_era_and_rules_that_miss_its_tools(doctor, write):
     old = "from mcp.server.fastmcp import FastMCP; s = FastMCP(); s.tool('hello')(lambda: 1); s.run()"
     new = "from mcp.server import MCPServer; MCPServer('new').run()"

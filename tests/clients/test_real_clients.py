@@ -142,6 +142,7 @@ def remote_url():
 
 @pytest.mark.timeout(300)
 @pytest.mark.parametrize("client", [gemini, claude_code, codex, opencode])
+@pytest.mark.slow
 def test_a_call_is_allowed_one_is_denied_and_one_is_approved_from_the_inbox(
     client, scratch_home, project, remote_url, tmp_path
 ):

@@ -243,6 +243,7 @@ async def test_over_http_the_token_names_the_principal_and_there_is_no_session(e
     assert [(one.call.principal, "session" in one.answers) for one in asked] == [("staff", False)]
 
 
+@pytest.mark.slow
 async def test_a_grant_made_in_a_host_serves_the_gateway_too(home, tmp_path):
     command = [peers.node_program("mcp-server-filesystem"), str(tmp_path / "work")]
     env = peers.bare_env(tmp_path, SAYSO_HOME=str(home))

@@ -5,10 +5,15 @@ import socket
 import struct
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+
+# A network namespace belongs to a thread. This one starts before the move, and is kept for installers.
+_unconfined = ThreadPoolExecutor(1, "installer")
 
 
 def leave_only_loopback():
-    """Move this process, and all that it starts, into an empty network namespace, where Linux allows."""
+    """Move this thread, and all that it starts, into an empty network namespace, where Linux allows."""
+    with_network(lambda: None)
     if sys.platform != "linux" or ctypes.CDLL(None).unshare(0x40000000):  # CLONE_NEWNET
         return False
     import fcntl
@@ -16,6 +21,11 @@ def leave_only_loopback():
     with socket.socket() as control:
         fcntl.ioctl(control, 0x8914, struct.pack("16sH22x", b"lo", 0x41))  # SIOCSIFFLAGS: up and running
     return True
+
+
+def with_network(install):
+    """Run `install` where it can reach the package registries. Tests themselves never can."""
+    return _unconfined.submit(install).result()
 
 
 def free_port():

@@ -1,12 +1,16 @@
-"""Third-party clients and servers: installed once, outside the project, and run with a scratch HOME."""
+"""Third-party clients and servers: installed on first use, elsewhere, and run with a scratch HOME."""
 
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
+
+from support import network
 
 TESTS = Path(__file__).parent.parent
 CACHE = Path(os.environ.get("SAYSO_TEST_CACHE") or Path(tempfile.gettempdir()) / "sayso-test-peers")
@@ -16,6 +20,8 @@ PYTHON_PEERS = {
     "sdk1": ["mcp==1.30.0"],
     "fastmcp": ["fastmcp==4.2.*"],
 }
+_INSTALLER_ENV = dict(os.environ)  # with the real HOME, where pip and npm find their settings
+allowed = True  # false during a test that is not marked slow
 
 
 def missing(reason):
@@ -35,9 +41,10 @@ def bare_env(home, **extra):
 
 def node_modules(major=20):
     """The folder of the npm packages in tests/node/package.json."""
+    _check_allowed()
     if _node_major() < major:
         missing(f"Node.js {major} or newer is not on PATH")
-    return _installed(_node_folder()) / "node_modules"
+    return installed(*_node_recipe()) / "node_modules"
 
 
 def node_program(name, major=20):
@@ -46,48 +53,74 @@ def node_program(name, major=20):
 
 def python_program(peer, name="python"):
     """A program from the virtual environment of one of PYTHON_PEERS."""
-    return str(_installed(_python_folder(peer)) / BIN / name)
+    return str(installed(*_python_recipe(peer)) / BIN / name)
 
 
-def install():
-    """Fetch whatever is not yet there. A failure shows later, in the tests that need the thing."""
-    if _node_major() and not (_node_folder() / "ready").exists():
-        _node_folder().mkdir(parents=True, exist_ok=True)
-        shutil.copy(TESTS / "node/package.json", _node_folder())
-        build(_node_folder(), [shutil.which("npm") or "npm", "install", "--no-audit", "--no-fund"])
-    for peer, packages in PYTHON_PEERS.items():
-        folder = _python_folder(peer)
-        if not (folder / "ready").exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            pip = [str(folder / BIN / "python"), "-m", "pip", "install", "-q", *packages]
-            build(folder, [sys.executable, "-m", "venv", "."], pip)
-
-
-def build(folder, *commands):
-    print(f"installing test peers in {folder}", file=sys.stderr)
-    with open(folder / "install.log", "w") as log:
-        for command in commands:
-            if subprocess.run(command, cwd=folder, stdout=log, stderr=log).returncode:
-                return
-    (folder / "ready").touch()
-
-
-def _installed(folder):
+def installed(folder, *commands):
+    """`folder`, after `commands` have once succeeded in it. They can reach the package registries."""
+    _check_allowed()
+    if not (folder / "ready").exists():
+        with _timeout_paused():
+            network.with_network(lambda: build(folder, *commands))
     if not (folder / "ready").exists():
         missing(f"an install failed; see {folder / 'install.log'}")
     return folder
+
+
+def install():
+    """Fetch every peer ahead of its first use. A failure shows later, in the tests that need the thing."""
+    if _node_major():
+        build(*_node_recipe())
+    for peer in PYTHON_PEERS:
+        build(*_python_recipe(peer))
+
+
+def build(folder, *commands):
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "install.log", "a") as log:
+        if os.name == "posix":
+            import fcntl
+
+            fcntl.flock(log, fcntl.LOCK_EX)  # another worker may be installing the same
+        if (folder / "ready").exists():
+            return
+        print(f"installing test peers in {folder}", file=sys.stderr)
+        for command in commands:
+            if subprocess.run(command, cwd=folder, env=_INSTALLER_ENV, stdout=log, stderr=log).returncode:
+                return
+        (folder / "ready").touch()
 
 
 def folder_for(name, recipe):
     return CACHE / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
 
 
-def _node_folder():
-    return folder_for("node", (TESTS / "node/package.json").read_text())
+def _check_allowed():
+    assert allowed, "this test needs a download, so mark it with @pytest.mark.slow"
 
 
-def _python_folder(peer):
-    return folder_for(peer, str(PYTHON_PEERS[peer]))
+@contextmanager
+def _timeout_paused():
+    """A download does not count against the time limit of the test that happens to need it first."""
+    left = signal.setitimer(signal.ITIMER_REAL, 0)[0] if os.name == "posix" else 0
+    try:
+        yield
+    finally:
+        if left:
+            signal.setitimer(signal.ITIMER_REAL, left)
+
+
+def _node_recipe():
+    manifest = TESTS / "node/package.json"
+    copy = [sys.executable, "-c", "import shutil, sys; shutil.copy(sys.argv[1], '.')", manifest]
+    npm = [shutil.which("npm") or "npm", "install", "--no-audit", "--no-fund"]
+    return folder_for("node", manifest.read_text()), copy, npm
+
+
+def _python_recipe(peer):
+    folder = folder_for(peer, str(PYTHON_PEERS[peer]))
+    pip = [str(folder / BIN / "python"), "-m", "pip", "install", "-q", *PYTHON_PEERS[peer]]
+    return folder, [sys.executable, "-m", "venv", "."], pip
 
 
 def _node_major():

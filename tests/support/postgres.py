@@ -14,8 +14,9 @@ from support.network import free_port
 from support.wire import until
 
 PASSWORD = "s3cret-of-the-database"
-on_both_stores = pytest.mark.parametrize("user", ["sqlite", "postgres"], indirect=True)
-on_postgres = pytest.mark.parametrize("user", ["postgres"], indirect=True)
+_POSTGRES = pytest.param("postgres", marks=pytest.mark.slow)
+on_both_stores = pytest.mark.parametrize("user", ["sqlite", _POSTGRES], indirect=True)
+on_postgres = pytest.mark.parametrize("user", [_POSTGRES], indirect=True)
 
 
 def programs():

@@ -11,7 +11,7 @@ from support.remote import anyio_backend as anyio_backend
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.revisions import LEGACY, MODERN
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 def sdk_server(python, factory):
