@@ -9,7 +9,7 @@ import pytest
 from support import peers
 from support.remote import SERVERS, serving
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(300)]
+pytestmark = [pytest.mark.slow, pytest.mark.fresh_process, pytest.mark.timeout(300)]
 NOT_SERVED = ("tasks-", "server-sse-polling")  # neither revision requires these, and the upstream lacks them
 
 

@@ -11,7 +11,10 @@ SLOW_FOLDERS = [peers.TESTS / "real", peers.TESTS / "stress"]
 @pytest.hookimpl(tryfirst=True)  # before `-m` reads the marks
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if SLOW_FIXTURES & set(item.fixturenames) or any(map(item.path.is_relative_to, SLOW_FOLDERS)):
+        if any(map(item.path.is_relative_to, SLOW_FOLDERS)):
+            item.add_marker("slow")
+            item.add_marker("fresh_process")
+        elif SLOW_FIXTURES & set(item.fixturenames):
             item.add_marker("slow")
     if config.option.markexpr:
         return
