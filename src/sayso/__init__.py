@@ -3,7 +3,7 @@
 # Every gateway start imports this file, so each name is loaded when it is first used.
 # No `from __future__ import annotations`: that name belongs to a subpackage.
 
-from typing import TYPE_CHECKING
+TYPE_CHECKING = False  # importing it from `typing` would slow every hook call
 
 if TYPE_CHECKING:
     from sayso._version import __version__ as __version__

@@ -9,6 +9,7 @@ from msgspec import Raw, Struct, structs
 
 Json = dict[str, Any]
 
+_CHUNK = 1 << 18
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
@@ -32,6 +33,25 @@ def loads(data: bytes | str | Raw) -> Any:
         import json
 
         return json.loads(bytes(data) if isinstance(data, Raw) else data, parse_constant=_refuse)
+
+
+def has_more_values(text: bytes | Raw, limit: int) -> bool:
+    """Whether JSON text holds more than `limit` values. None is built, and the count stops at the limit."""
+    if len(text) <= 2 * limit:
+        return False
+    count, in_string, carried = 1, False, b""
+    view = memoryview(text)
+    for start in range(0, len(view), _CHUNK):
+        chunk = (carried + view[start : start + _CHUNK]).replace(b"\\\\", b"")
+        carried = b"\\" if chunk.endswith(b"\\") else b""
+        pieces = chunk.replace(b'\\"', b"").split(b'"')
+        outside = b"0".join(pieces[in_string::2])
+        in_string ^= len(pieces) % 2 == 0
+        # Each comma starts a value, and so does each bracket that is not closed at once.
+        count += sum(map(outside.count, b",[{")) - outside.count(b"[]") - outside.count(b"{}")
+        if count > limit:
+            return True
+    return False
 
 
 def _plain(value: Any) -> Any:

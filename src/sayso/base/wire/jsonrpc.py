@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from sayso.base.jsontext import Json, dumps, loads
+from sayso.base.jsontext import Json, dumps, has_more_values, loads
 
 RequestId = int | str
 
@@ -20,6 +20,8 @@ INTERNAL_ERROR = -32603
 HEADER_MISMATCH = -32020
 MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022
+
+MAX_VALUES = 500_000
 
 _ABSENT = Raw()
 _LF, _CR = b"\n\r"  # as numbers, which `in` finds much sooner than bytes
@@ -65,18 +67,34 @@ class Message(Struct, gc=False):
     error: Any = None
 
 
+class _Envelope(Struct, gc=False):
+    """A message whose values are left unread."""
+
+    jsonrpc: str = ""
+    id: RequestId | None = None
+    method: str | None = None
+    params: Raw = _ABSENT
+    result: Raw = _ABSENT
+    error: Raw = _ABSENT
+
+
+_decode_envelope = msgspec.json.Decoder(_Envelope).decode
 _decode_message = msgspec.json.Decoder(Message).decode
 
 
-def decode(data: bytes, max_depth: int) -> Message:
+def decode(data: bytes, max_depth: int, max_values: int = MAX_VALUES) -> Message:
     """One message, or BadMessage. Its result is valid UTF-8 on one line."""
     try:
         try:
-            message = _decode_message(data)
+            small = len(data) <= 2 * max_values  # a value takes two bytes at least
+            message = _decode_message(data) if small else _decode_large(data, max_values)
         except (msgspec.DecodeError, UnicodeDecodeError):
+            _check_values(data, max_values, data)
             message = _decode_slowly(data)
     except RecursionError:
         raise _too_deep(data, max_depth) from None
+    except MemoryError:
+        raise BadMessage(INTERNAL_ERROR, "sayso has too little memory to read the message", data) from None
     if message.method is not None:
         if message.jsonrpc != "2.0":
             raise BadMessage(INVALID_REQUEST, 'a message needs "jsonrpc": "2.0"', data)
@@ -122,6 +140,22 @@ def response(id: RequestId, result: Json | Raw) -> Json:
 
 def failure(id: RequestId | None, error: RpcError) -> Json:
     return {"jsonrpc": "2.0", "id": id, "error": error.body}
+
+
+def _decode_large(data: bytes, max_values: int) -> Message:
+    """A result travels on as raw bytes, so only the other parts must keep to the limit on values."""
+    envelope = _decode_envelope(data)
+    if envelope.params is _ABSENT and envelope.error is _ABSENT:
+        return Message(envelope.jsonrpc, envelope.id, envelope.method, None, envelope.result)
+    _check_values(envelope.params, max_values, data)
+    _check_values(envelope.error, max_values, data)
+    return _decode_message(data)
+
+
+def _check_values(part: bytes | Raw, limit: int, data: bytes) -> None:
+    if has_more_values(part, limit):
+        problem = f"the message has too many values (limits.maxValues = {limit})"
+        raise BadMessage(INVALID_REQUEST, problem, data)
 
 
 def _decode_slowly(data: bytes) -> Message:
