@@ -94,6 +94,9 @@ class Connection:
     def own_requests(self) -> set[RequestId]:
         return {id for id, pending in self.pending.items() if isinstance(pending, _Waiter)}
 
+    def has_client_requests(self) -> bool:
+        return any(not isinstance(pending, _Waiter) for pending in self.pending.values())
+
     def offers(self, capability: str, feature: str | None = None) -> bool:
         capabilities = table(self.hello, "capabilities")
         return bool(table(capabilities, capability).get(feature)) if feature else capability in capabilities

@@ -22,7 +22,6 @@ from sayso.state.config.servers import ServerConfig
 from sayso.state.config.sources import Options
 
 T = TypeVar("T")
-START_SECONDS = 120.0  # a launcher may have to download the server first
 _LIST_SECONDS = 60.0
 _FRESH_SECONDS = 30.0
 _SILENT_FRESH_SECONDS = 1.0  # for a local server that does not say when its tools change
@@ -97,6 +96,11 @@ class Supervisor:
         )
         return not busy and time.monotonic() - self.used > 1
 
+    @property
+    def busy(self) -> bool:
+        """Whether it is working on a client's request. Some servers answer nothing else meanwhile."""
+        return self.connection is not None and self.connection.has_client_requests()
+
     def tools_changed(self, *, announced: bool = False) -> None:
         self._announced |= announced
         self._changes += 1
@@ -158,12 +162,16 @@ class Supervisor:
         return connection
 
     async def _connect(self) -> Connection:
+        seconds = self.config.start_timeout or self._limits.start_timeout
         try:
             await asyncio.sleep(max(self._retry_at - time.monotonic(), 0))
-            async with asyncio.timeout(START_SECONDS):
+            async with asyncio.timeout(seconds):
                 connection = await self._greet()
         except (RpcError, TimeoutError) as error:
-            reason = getattr(error, "reason", str(error)) or f"it did not start within {START_SECONDS:.0f} s"
+            reason = getattr(error, "reason", str(error)) or (
+                f"it did not start within {seconds:g} s. If it needs longer, raise --start-timeout, "
+                "or startTimeout under [limits] in config.toml"
+            )
             if self._opened:
                 self.spawn(self._opened.close(reason))
                 self._opened = None
@@ -245,12 +253,7 @@ class Supervisor:
 
     async def _list(self, connection: Connection, client: ClientInfo) -> Json:
         try:
-            async with asyncio.timeout(_LIST_SECONDS):
-                page = await connection.all_pages("tools/list", "tools", client)
-        except TimeoutError:
-            raise ServerError(
-                self.config.name, f"it did not list its tools within {_LIST_SECONDS:.0f} s"
-            ) from None
+            page = await self._unless_silent(connection.all_pages("tools/list", "tools", client))
         except RpcError as error:
             if error.code != METHOD_NOT_FOUND and (
                 connection.offers("tools") or isinstance(error, ServerError)
@@ -264,6 +267,22 @@ class Supervisor:
                 log.warn(f"server {self.config.name}: leaving out the tool {tool['name']}: {problem}")
                 usable = [other for other in usable if other is not tool]
         return {**page, "tools": usable}
+
+    async def _unless_silent(self, listing: Coroutine[Any, Any, Json]) -> Json:
+        """Time spent on a client's request does not count: the server is busy then, and not dead."""
+        # Some servers answer the handshake at once, and finish starting before their first list.
+        allowed = self.config.start_timeout or self._limits.start_timeout
+        seconds = left = allowed if self.listing is None else min(allowed, _LIST_SECONDS)
+        task = asyncio.create_task(listing)
+        try:
+            while left > 0:
+                was_busy, step = self.busy, min(left, 1)
+                if (await asyncio.wait([task], timeout=step))[0]:
+                    return task.result()
+                left = seconds if was_busy else left - step
+        finally:
+            task.cancel()
+        raise ServerError(self.config.name, f"it did not list its tools within {seconds:g} s")
 
     def _adopt(self, page: Json) -> ToolList:
         announced, self._announced = self._announced, False

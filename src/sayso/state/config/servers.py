@@ -17,6 +17,15 @@ _PATH_FLAGS = ("-path", "-file", "-dir", "-directory", "-folder")
 _PROJECT_RUNNERS = ("npm", "pnpm", "yarn", "bun", "cargo", "dotnet", "poetry", "pdm")
 
 
+class OAuth(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
+    """What a login to a remote server starts from."""
+
+    scopes: tuple[str, ...] = ()  # in place of those that the server suggests
+    client_id: str | None = None
+    client_secret: str | None = None
+    redirect_uri: str | None = None
+
+
 class ServerConfig(Struct, frozen=True, kw_only=True):
     """Either `command` or `url` is set. Variables are already expanded."""
 
@@ -29,6 +38,8 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
     url: str | None = None
     headers: dict[str, str] = {}
     sse: bool = False  # known to speak the old HTTP+SSE transport
+    oauth: OAuth = OAuth()
+    start_timeout: float | None = None  # seconds, in place of limits.startTimeout
     trust_annotations: bool = False
     trust: bool = False
     annotations: dict[str, dict[str, Any]] = {}  # the user's overrides, by tool
