@@ -1,0 +1,52 @@
+"""A server that has been recognised."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from sayso.policy.servers import files
+from sayso.policy.servers.calls import KnownCall, Mounts, describe
+
+
+class KnownServer(Struct, frozen=True):
+    id: str  # the name of its data file
+    mounts: Mounts | None = None  # None where the server sees this machine's own files
+
+    @property
+    def title(self) -> str:
+        return files.head(self.id).title
+
+    def describe(self, tool: str, args: Mapping[str, Any]) -> KnownCall | None:
+        """What this call does, or None for a tool that the data file does not list."""
+        body = files.body(self.id)
+        if tool not in body.tools:
+            return None
+        cases = [case for case in body.case if tool in case.tools]
+        return describe(body.tools[tool], cases, args, self.mounts)
+
+    def hints(
+        self, tool: str, claims: Mapping[str, Any] | None, args: Mapping[str, Any] | None = None
+    ) -> Mapping[str, Any] | None:
+        """The server's claims, with gaps filled from the data file. Where both speak, the stricter wins.
+
+        The result is still a claim: it loosens a decision only if the user believes the server.
+        """
+        known = files.body(self.id).tools.get(tool)
+        if known is None:
+            return claims
+        call = None if args is None else self.describe(tool, args)
+        effect = call.effect if call else known.effect
+        open_world = files.head(self.id).open_world if known.open_world is None else known.open_world
+
+        hints = dict(claims or {})
+        claims_read_only = hints.get("readOnlyHint") is True
+        # By the specification, destructiveHint means nothing beside a claim of read-only.
+        claims_destructive = hints.get("destructiveHint") is True and not claims_read_only
+        claims_change = claims_destructive or hints.get("readOnlyHint") is False
+        hints["readOnlyHint"] = effect == "read" and not claims_change
+        hints["destructiveHint"] = effect == "destructive" or claims_destructive
+        hints["openWorldHint"] = open_world or hints.get("openWorldHint") is True
+        return hints
