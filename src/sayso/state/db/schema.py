@@ -36,7 +36,15 @@ STATE: Migrations = [
         """CREATE TABLE tokens (
             id TEXT PRIMARY KEY, name TEXT NOT NULL, role TEXT NOT NULL, digest TEXT NOT NULL UNIQUE,
             created DOUBLE PRECISION NOT NULL, expires DOUBLE PRECISION)""",
-    ]
+    ],
+    [
+        "ALTER TABLE grants ADD COLUMN conditions TEXT",
+        "ALTER TABLE grants ADD COLUMN sentence TEXT",
+        "ALTER TABLE grants ADD COLUMN project TEXT",
+        "ALTER TABLE grants ADD COLUMN client TEXT",
+        "ALTER TABLE grants ADD COLUMN format INTEGER NOT NULL DEFAULT 1",
+        "ALTER TABLE questions ADD COLUMN message TEXT",
+    ],
 ]
 
 AUDIT: Migrations = [
