@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("support")
 
 from support import network, peers, postgres  # noqa: E402
-from support.gateway import User  # noqa: E402
+from support.gateway import User, assert_no_bug  # noqa: E402
 
 pytest_plugins = ["support.forks", "support.slow"]
 
@@ -67,6 +67,17 @@ def user(request, tmp_path, scratch_home):
         user.env["SAYSO_DATABASE_URL"] = request.getfixturevalue("postgres_server").emptied()
     yield user
     user.close()
+
+
+@pytest.fixture
+def join(user, monkeypatch, capsys):
+    """Like `user.run`, but with client, gateway and server in this process. See support/memory.py."""
+    from support.memory import Joiner
+
+    joiner = Joiner(user, monkeypatch)
+    yield joiner
+    joiner.close()
+    assert_no_bug(capsys.readouterr().err)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from support.http_wire import HttpWire
@@ -31,6 +32,14 @@ TOOLS = [tool("read", READ), tool("peek", READ), tool("write", WRITE), tool("del
 def rule(decision, **keys):
     lines = [f"{key} = {json.dumps(value)}" for key, value in {"decision": decision, **keys}.items()]
     return "\n".join(["[[rule]]", *lines, ""])
+
+
+def assert_no_bug(stderr):
+    assert not re.search(r"Traceback|failed with \w+:|never (retrieved|awaited)", stderr), stderr
+
+
+def _is_running(row):
+    return row["kind"] == "call" and row["outcome"] == "allowed" and not row["status"]
 
 
 class Mock:
@@ -125,12 +134,19 @@ class User:
     def cli(self, *args, status=0, cwd=None):
         options = {"env": self.env, "cwd": cwd or self.project, "stdin": subprocess.DEVNULL, "timeout": 60}
         done = subprocess.run([*SAYSO, *map(str, args)], capture_output=True, text=True, **options)
-        assert done.returncode == status, done.stdout + done.stderr
+        assert status in (None, done.returncode), done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
     def json(self, *args):
-        return json.loads(self.cli(*args, "--json").stdout)
+        deadline = time.monotonic() + 1
+        while True:
+            value = json.loads(self.cli(*args, "--json").stdout)
+            # A gateway writes how a call ended a moment after its reply. A call may also still be running.
+            rows = value if args[0] == "log" and isinstance(value, list) else []
+            if time.monotonic() > deadline or not any(map(_is_running, rows)):
+                return value
+            time.sleep(0.03)
 
     def questions(self, count=1):
         """Wait until exactly this many are open."""
@@ -170,6 +186,4 @@ class User:
         for one in self._running:
             one.close()
         for one in self._running:
-            assert not re.search(r"Traceback|failed with \w+:|never (retrieved|awaited)", one.stderr), (
-                one.stderr
-            )
+            assert_no_bug(one.stderr)
