@@ -1,11 +1,10 @@
 """Fuzzing: any input gives an error or a decision, and never an allow by accident."""
 
-import contextlib
 import os
 from urllib.parse import urlsplit
 
 import tomlkit
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sayso.authoring.explain import explain
@@ -89,11 +88,21 @@ def test_any_rule_gives_an_error_or_decisions(table, decision, value, command):
 
 
 @given(st.integers(0, 60), st.integers(0, 3), TEXT)
-def test_a_damaged_deny_file_never_allows(at, cut, text):
+@example(0, 0, "")
+def test_a_damaged_deny_file_is_refused_or_keeps_its_deny(at, cut, text):
     good = '[[rule]]\nmcpName = "s"\nargs.a = { min = 1 }\ndecision = "deny"\n'
-    with contextlib.suppress(PolicyError):
-        file = TomlFile(good[:at] + text + good[at + cut :], "p.toml", PolicyError)
-        assert PolicyEngine(read_policy(file, "user").rules).check(ToolCall("s", "t")).decision != "allow"
+    damaged = good[:at] + text + good[at + cut :]
+    try:
+        rules = read_policy(TomlFile(damaged, "p.toml", PolicyError), "user").rules
+    except PolicyError:
+        assert damaged != good
+        return
+    assert [rule.decision for rule in rules] == ["deny"]
+    if (rules[0].raw.get("mcpName"), rules[0].raw.get("args")) == ("s", {"a": {"min": 1}}):
+        # In yolo, only the rule stands between the call and an allow.
+        assert (
+            PolicyEngine(rules).check(ToolCall("s", "t", {"a": 1}), Context(mode="yolo")).decision == "deny"
+        )
 
 
 @settings(max_examples=300)
@@ -152,6 +161,8 @@ def test_no_grant_gets_past_a_deny(rules, context, args):
     engine = PolicyEngine(rules)
     verdict = engine.check(call, context)
     if without_asks.decision == "deny" and without_asks.rule and without_asks.rule.decision == "deny":
-        assert verdict.decision != "allow" and verdict.max_grant_scope == GrantScope.NONE
+        # A higher ask may leave an allowlist's last deny to a grant for the tool, but no other deny.
+        most = GrantScope.NONE if without_asks.rule.conditions.tests else GrantScope.TOOL
+        assert verdict.decision != "allow" and verdict.max_grant_scope <= most
     if engine.hides(call, context):
         assert (verdict.decision, verdict.max_grant_scope) == ("deny", GrantScope.NONE)

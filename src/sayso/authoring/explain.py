@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 from sayso.base.errors import nearest
 from sayso.base.text import cut
+from sayso.policy.bound_rule import BoundRule, effective_mode, only_tightens, switched_off
 from sayso.policy.call import Context, ToolCall
-from sayso.policy.chain import BoundRule, RuleChain, effective_mode, only_tightens, switched_off
-from sayso.policy.engine import PolicyEngine, shell_parts
+from sayso.policy.chain import RuleChain
+from sayso.policy.command_line import shell_parts
+from sayso.policy.engine import PolicyEngine
 from sayso.policy.hints import EffectiveHints
 from sayso.policy.loader import TRUSTED_SERVER
 from sayso.policy.match import NO, UNKNOWN, YES

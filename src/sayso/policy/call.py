@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
@@ -24,6 +25,25 @@ class ToolCall(Struct, frozen=True):
     principal: str | None = None
     overrides: Mapping[str, Any] | None = None  # the user's own hints, which are always believed
     display_name: str | None = None  # the name that the client sees, where it differs
+    is_builtin: bool = False  # one of a client's own tools
+    cwd: str | None = None  # where its relative paths start
+
+    @classmethod
+    def builtin(
+        cls,
+        name: str,
+        args: Mapping[str, Any],
+        *,
+        cwd: str | os.PathLike[str] | None = None,
+        client_tool: str | None = None,
+        subagent: str | None = None,
+    ) -> ToolCall:
+        """A call of a client's own `shell`, `read`, `search`, `write`, `edit`, `fetch` or `web_search`.
+
+        `client_tool` is the client's name for it. A tool with any other `name` is never allowed.
+        """
+        folder = None if cwd is None else os.path.abspath(cwd)
+        return cls(None, name, args, None, subagent, None, None, client_tool, True, folder)
 
 
 class Context(Struct, frozen=True, kw_only=True):
@@ -36,6 +56,7 @@ class Context(Struct, frozen=True, kw_only=True):
     trust: bool = False  # the server's `trust` flag
     workspace: str | None = None  # what ${workspace} stands for; None is the working folder
     protected: tuple[str, ...] = ()  # sayso's own files and folders, as absolute paths
+    project: str | None = None  # what ${project} stands for; None finds it from the workspace
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:

@@ -3,30 +3,41 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from sayso.policy import wording
+from sayso.policy.blockers import Stopped
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.chain import RuleChain
+from sayso.policy.command_line import Judged, judge_command
+from sayso.policy.facts import NO_FACTS, Facts
 from sayso.policy.index import RuleIndex
 from sayso.policy.loader import default_rules, read_path
 from sayso.policy.match_input import MatchInput
 from sayso.policy.names import Names
-from sayso.policy.protected_paths import guard_for
-from sayso.policy.rule import DECISIONS, PolicyRule, Tier
+from sayso.policy.protected_paths import ProtectedPaths, guard_for
+from sayso.policy.rule import PolicyRule, Tier
 from sayso.policy.verdict import Verdict
 
-if TYPE_CHECKING:
-    from sayso.policy.shell.words import SimpleCommand
-
 Path = str | os.PathLike[str]
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 _CONTEXT = Context()
 _MOST_CHAINS = 16_384
 _LONGEST_CACHED_NAME = 256
+
+
+class _Prepared(NamedTuple):
+    """What a tool's last call needed. The next one nearly always comes with the very same context."""
+
+    context: Context
+    caller: tuple[str | None, ...]
+    chain: RuleChain
+    own_files: ProtectedPaths
 
 
 class PolicyEngine:
@@ -38,8 +49,9 @@ class PolicyEngine:
             if not isinstance(rule, PolicyRule):
                 raise TypeError(f"expected a PolicyRule, not {rule!r}; PolicyEngine.load reads files")
         self._rules = tuple(sorted(rules, key=lambda rule: rule.rank, reverse=True))
-        self._index = RuleIndex(self._rules)
+        self.index = RuleIndex(self._rules)
         self._chains: dict[tuple[object, ...], RuleChain] = {}
+        self._prepared: dict[str, _Prepared] = {}
 
     @classmethod
     def load(
@@ -63,18 +75,35 @@ class PolicyEngine:
         return self._rules
 
     def check(self, call: ToolCall, context: Context = _CONTEXT) -> Verdict:
-        chain = self.chain_for(call, context)
-        subject = MatchInput(call.args or {}, context.workspace)
-        if chain.reads_shell and isinstance(subject.args.get("command"), str):
-            verdict = _judge_command(chain, call, subject)
+        """What the rules say of a call."""
+        verdict = self.evaluate(call, context)
+        return replace(verdict, blockers=()) if verdict.blockers else verdict
+
+    def evaluate(self, call: ToolCall, context: Context, facts: Facts = NO_FACTS) -> Verdict:
+        """The same, with what is known of the request, and with the blockers that grants must cover."""
+        caller = (call.server, call.display_name, call.subagent, call.principal)
+        prepared = self._prepared.get(call.tool)
+        if prepared is None or prepared.context is not context or prepared.caller != caller:
+            prepared = self._prepare(call, context, caller)
+        chain, args = prepared.chain, call.args or {}
+        subject = MatchInput(args, context.workspace, facts)
+        stopped = None
+        if chain.reads_shell and isinstance(args.get("command"), str):
+            verdict, stopped = judge_command(chain, call, subject)
         else:
             verdict = chain.decide(call, subject)
-        if verdict.decision == "deny" and not verdict.max_grant_scope:
+        allowed = verdict.decision == "allow"
+        if not allowed and verdict.is_final_deny:
             return verdict
-        if not guard_for(tuple(context.protected)).named_in(call.args, context.workspace):
+        if prepared.own_files.named_in(args, context.workspace, facts.disk):
+            verdict, stopped = _about_own_files(verdict, context), None
+        elif allowed:
             return verdict
-        message = wording.OWN_FILES if context.interactive else f"{wording.OWN_FILES} {wording.NOBODY}"
-        return Verdict("deny" if verdict.decision == "deny" else "ask_user", None, message)
+        blockers = [
+            Stopped(judged, verdict.max_grant_scope, chain, call, context)
+            for judged in stopped or [Judged(verdict, subject)]
+        ]
+        return replace(verdict, blockers=tuple(blockers))
 
     def hides(self, call: ToolCall, context: Context) -> bool:
         """Whether a rule denies the tool whatever its arguments."""
@@ -82,65 +111,31 @@ class PolicyEngine:
 
     def chain_for(self, call: ToolCall, context: Context) -> RuleChain:
         key = (
-            call.server,
-            call.tool,
-            call.display_name,
-            call.subagent,
-            call.principal,
-            context.mode,
-            context.interactive,
-            context.trust_annotations,
-            context.folder,
-            context.trust,
+            *(call.server, call.tool, call.display_name, call.subagent, call.principal),
+            *(context.mode, context.interactive, context.trust_annotations, context.folder, context.trust),
         )
         chain = self._chains.get(key)
         if chain is None:
             names = Names(call.server, call.tool, call.display_name)
-            chain = RuleChain(self._index.candidates(names), names, call, context)
-            if len(self._chains) >= _MOST_CHAINS:
-                self._chains.clear()
-            if len(call.tool) <= _LONGEST_CACHED_NAME:
-                self._chains[key] = chain
+            chain = RuleChain(self.index.candidates(names), names, call, context)
+            _keep(self._chains, key, chain, call)
         return chain
 
-
-def shell_parts(chain: RuleChain, subject: MatchInput) -> Iterator[SimpleCommand]:
-    """Turns the subject to the whole command, and then to each of its parts."""
-    from sayso.policy.shell.line import read_command
-
-    for number, part in enumerate(read_command(subject.args["command"])):
-        subject.part = part
-        if number and chain.gemini_shell:
-            folder = {key: subject.args[key] for key in ("dir_path",) if key in subject.args}
-            subject.pattern_args, subject.strings = {"command": part.text, **folder}, None
-        yield part
+    def _prepare(self, call: ToolCall, context: Context, caller: tuple[str | None, ...]) -> _Prepared:
+        own_files = guard_for(tuple(context.protected))
+        prepared = _Prepared(context, caller, self.chain_for(call, context), own_files)
+        _keep(self._prepared, call.tool, prepared, call)
+        return prepared
 
 
-def _judge_command(chain: RuleChain, call: ToolCall, subject: MatchInput) -> Verdict:
-    """A command is allowed only if every part is, and a grant must lift every part that is not."""
-    whole, *parts = [(chain.decide(call, subject), part) for part in shell_parts(chain, subject)]
-    stopped = [pair for pair in parts if pair[0].decision != "allow"]
-    verdict, part = whole
-    # No prefix fits `(a)` or `a; b` as a whole. Gemini CLI holds that against them; other tools need not.
-    by_text = verdict.rule is not None and verdict.rule.conditions.tests
-    parts_suffice = parts and part.understood and not by_text and not chain.gemini_shell
-    if not stopped:
-        return parts[0][0] if parts_suffice else verdict
-    # An ask on the whole still counts, since a deny may lie beneath it.
-    catch_all = parts_suffice and verdict.rule is not None and verdict.rule.decision == "deny"
-    if verdict.decision != "allow" and not catch_all:
-        stopped.append(whole)
-    verdict, part = max(
-        stopped,
-        key=lambda pair: (
-            DECISIONS.index(pair[0].decision),
-            -pair[0].max_grant_scope,
-            not pair[0].is_default,
-        ),
-    )
-    return replace(
-        verdict,
-        message=verdict.message if part is whole[1] else wording.about_part(verdict.message, part.text),
-        max_grant_scope=min(each.max_grant_scope for each, _ in stopped),
-        is_default=all(each.is_default for each, _ in stopped),
-    )
+def _keep(cache: dict[Key, Value], key: Key, value: Value, call: ToolCall) -> None:
+    """A caller chooses the names, so neither their number nor their length may fill the memory."""
+    if len(cache) >= _MOST_CHAINS:
+        cache.clear()
+    if len(call.tool) <= _LONGEST_CACHED_NAME:
+        cache[key] = value
+
+
+def _about_own_files(verdict: Verdict, context: Context) -> Verdict:
+    message = wording.OWN_FILES if context.interactive else f"{wording.OWN_FILES} {wording.NOBODY}"
+    return Verdict("deny" if verdict.decision == "deny" else "ask_user", None, message, guard="own-files")

@@ -19,10 +19,8 @@ class EffectiveHints(NamedTuple):
     open_world: bool
 
 
-_BELIEFS = {
-    effect: (EffectiveHints(effect, False), EffectiveHints(effect, True)) for effect in EFFECTS
-}  # made once, for speed
-_WORST = EffectiveHints("destructive", True)
+_MADE_ONCE = {effect: (EffectiveHints(effect, False), EffectiveHints(effect, True)) for effect in EFFECTS}
+WORST_CASE = EffectiveHints("destructive", True)
 
 
 def resolve_hints(
@@ -33,11 +31,11 @@ def resolve_hints(
     if overrides:
         hints = with_overrides(hints, overrides)
     if not hints:
-        return _WORST
+        return WORST_CASE
     open_world = hints.get("openWorldHint") is not False
     if hints.get("readOnlyHint") is True:
-        return _BELIEFS["read"][open_world]
-    return _BELIEFS["write" if hints.get("destructiveHint") is False else "destructive"][open_world]
+        return _MADE_ONCE["read"][open_world]
+    return _MADE_ONCE["write" if hints.get("destructiveHint") is False else "destructive"][open_world]
 
 
 def with_overrides(claims: Mapping[str, Any] | None, overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,13 +12,14 @@ from typing import Any
 from msgspec import EncodeError
 from msgspec.json import encode
 
-from sayso.policy.conditions.paths import LONGEST, has_link, inside, resolve, tidy
+from sayso.policy.disk import LOCAL_DISK, LONGEST, Disk, inside, tidy
 
 _FOLDER = ".sayso"
 _ANY_FOLDER = r"\.sayso(?<![\w.-]\.sayso)(?![\w-]|\.\w)|\$\{?sayso_home\b|%sayso_home%"
 _PATH_KEYS = ("path", "file", "dir", "folder", "dest", "source", "target", "cwd")
 _COMMAND_KEYS = ("command", "cmd", '"script"')
-_SHORT = 2048
+_SCALARS = (int, float, bool, type(None))
+_TINY, _SHORT = 256, 2048
 _MOST_KEYS = 1024
 _MOST_LOOKUPS = 256  # links are followed for this many of a call's paths
 _MOST_MENTIONS = 20_000  # past this many different paths that end like ours, doubt asks
@@ -39,32 +40,44 @@ class ProtectedPaths:
         # Short of a link, a glob or quoting, no spelling of a path can leave out its last component.
         self._marks = {os.path.basename(path) for path in paths} - {"", _FOLDER}
         self._spelling_signs = ("\\", "'", "%", "sayso", *self._marks)
+        self._may_spell_a_path = re.compile(
+            "|".join(map(re.escape, ("/", '"', *self._spelling_signs)))
+        ).search
         self._plain_keys: set[str] = set()  # seen before, and neither a path's nor a command's
 
-    def named_in(self, args: Mapping[str, Any], workspace: str | None) -> bool:
-        if not args:
+    def named_in(self, args: Mapping[str, Any], workspace: str | None, disk: Disk = LOCAL_DISK) -> bool:
+        # Most calls hold only numbers and short plain texts, under keys that were seen before.
+        for key, value in args.items():
+            if key not in self._plain_keys:
+                break
+            if type(value) is str:
+                if len(value) > _TINY or self._may_spell_a_path(value.lower()):
+                    break
+            elif type(value) not in _SCALARS:
+                break
+        else:
             return False
+        return self._search(args, workspace, disk)
+
+    def _search(self, args: Mapping[str, Any], workspace: str | None, disk: Disk) -> bool:
         try:
             dump = encode(args)
             short = dump.decode().lower() if len(dump) < _SHORT else None
         except (TypeError, ValueError, RecursionError, EncodeError):
             short = None
         spelt = not short or _holds_any(short, self._spelling_signs)
-        if short and not spelt and "/" not in short:
-            if short.count("{") == 1 and self._plain_keys.issuperset(args):
-                return False
-            if not _holds_any(short, _PATH_KEYS + _COMMAND_KEYS):
-                if len(self._plain_keys) < _MOST_KEYS:
-                    self._plain_keys.update(args)
-                return False
+        if short and not spelt and "/" not in short and not _holds_any(short, _PATH_KEYS + _COMMAND_KEYS):
+            if len(self._plain_keys) < _MOST_KEYS:
+                self._plain_keys.update(args)
+            return False
         strings, paths, commands = _gather(args)
-        base = _real_workspace(workspace) if workspace else _working_folder()
+        base = _real_workspace(workspace, disk) if workspace else disk.working_folder()
         if spelt and self._in_text(strings, base):
             return True
         for path in paths[:_MOST_LOOKUPS]:
-            if self._leads_here(path, base, follow=True):
+            if self._leads_here(path, base, disk):
                 return True
-        return bool(commands) and self._in_command("\n".join(commands), base)
+        return bool(commands) and self._in_command("\n".join(commands), base, disk)
 
     def _in_text(self, strings: list[str], base: str) -> bool:
         for reading in _readings("\n".join(strings)):
@@ -86,19 +99,19 @@ class ProtectedPaths:
                 return True
         return False
 
-    def _in_command(self, command: str, base: str) -> bool:
+    def _in_command(self, command: str, base: str, disk: Disk) -> bool:
         command = command[: LONGEST * 4]
         if "'" in command or '"' in command:  # a quoted star is no glob
             command = re.sub(r"""'[^']*'|"[^"]*\"""", lambda text: re.sub(r"[*?[]", "_", text[0]), command)
         words = _words(_unquoted(re.sub(r"\{[^{}\s,]*,[^{}\s]*\}", "*", command)))
         for number, word in enumerate(words):
-            if self._leads_here(word, base, follow=number < _MOST_LOOKUPS):
+            if self._leads_here(word, base, disk if number < _MOST_LOOKUPS else None):
                 return True
             is_glob = ("*" in word or "?" in word or "[" in word) and len(word) < 256
             if is_glob and self._glob_reaches(_absolute(word, base).lower()):
                 return True
             if number and words[number - 1] in ("cd", "pushd"):
-                base = _real_or_same(_absolute(word, base)[:LONGEST])
+                base = _real_or_same(_absolute(word, base)[:LONGEST], disk)
         return False
 
     def _glob_reaches(self, glob: str) -> bool:
@@ -115,17 +128,18 @@ class ProtectedPaths:
             for names in (path.split(os.sep) for path in self._paths)
         )
 
-    def _leads_here(self, word: str, base: str, *, follow: bool = False) -> bool:
+    def _leads_here(self, word: str, base: str, disk: Disk | None = None) -> bool:
+        """Links are followed only if a disk is given."""
         try:
             path = _absolute(word, base)
             if self._covers(path):
                 return True
-            if not follow or len(path) > LONGEST:
+            if disk is None or len(path) > LONGEST:
                 return False
             ends = [os.path.join(base, _expand(word))] if ".." in word else []
-            if has_link(path, len(base) if inside(path, base) else 0):
+            if disk.has_link(path, len(base) if inside(path, base) else 0):
                 ends.append(path)
-            for end in map(os.path.realpath, ends):
+            for end in map(disk.resolve, ends):
                 if self._covers(end) or (end != path and _FOLDER in end.lower().split(os.sep)):
                     return True
         except (OSError, ValueError, RecursionError):
@@ -227,18 +241,11 @@ def _absolute(word: str, base: str) -> str:
     return tidy(word if word.startswith("/") else os.path.join(base, word))
 
 
-def _working_folder() -> str:
+def _real_or_same(path: str, disk: Disk) -> str:
     try:
-        return os.getcwd()
-    except OSError:
-        return os.sep
-
-
-def _real_or_same(path: str) -> str:
-    try:
-        return resolve(path)
+        return disk.resolve(path)
     except (OSError, ValueError, RecursionError):
         return path
 
 
-_real_workspace = lru_cache(maxsize=32)(os.path.realpath)
+_real_workspace = lru_cache(maxsize=32)(_real_or_same)

@@ -56,7 +56,7 @@ def _splits(name: str) -> list[Names]:
 
 
 def _above(rule: PolicyRule, names: Names, engine: PolicyEngine) -> Iterator[PolicyRule]:
-    for other in engine._index.candidates(names):
+    for other in engine.index.candidates(names):
         if other is rule or other.rank < rule.rank:
             break
         # An ask that is read broadly, or may only tighten, gives way to a deny.

@@ -14,7 +14,7 @@ from sayso.authoring.replay.possibilities import decisions, engine_of
 from sayso.authoring.suggest.generalize import Reach, Sample, shape_of, split
 from sayso.base.errors import PolicyError
 from sayso.base.jsontext import Json
-from sayso.policy.chain import effective_mode
+from sayso.policy.bound_rule import effective_mode
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.match import NO
 from sayso.policy.names import Names
@@ -217,7 +217,7 @@ def _written_for(logged: LoggedCall) -> Iterator[PolicyRule]:
     """The user's and the project's deny and ask rules that may concern this tool."""
     call, engine = logged.call, logged.snapshot.engine
     names = Names(call.server, call.tool, call.display_name)
-    for rule in engine._index.candidates(names):
+    for rule in engine.index.candidates(names):
         written = rule.decision != "allow" and rule.tier in ("user", "workspace")
         if written and names.match(rule.conditions.servers, rule.conditions.tools) != NO:
             yield rule

@@ -49,9 +49,16 @@ class _Argument:
 
     def match(self, subject: MatchInput) -> int:
         """Where servers differ in how they read the arguments, and that matters, the answer is doubt."""
-        result = self._match(subject.args, subject)
+        args = subject.args
+        value = args.get(self._name, _ABSENT)
+        if type(value) is str and len(self._checks) == 1 and not self._nested:
+            result = self._checks[0](value, subject)
+            if len(args) == 1 and "[" not in value:
+                return result  # there is no other way to read these arguments
+        else:
+            result = self._match(args, subject)
         if result == (NO if self._broad else YES):
-            for key, value in subject.args.items():
+            for key, value in args.items():
                 if key == self._top:
                     # The Python SDK reads a list out of a string.
                     reading = _unpacked(value) if isinstance(value, str) and "[" in value else _ABSENT

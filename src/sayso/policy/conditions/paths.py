@@ -3,50 +3,17 @@
 from __future__ import annotations
 
 import os
-import stat
 import sys
 from typing import Any
 
+from sayso.policy.disk import LONGEST, POSIX, Disk, inside, tidy
 from sayso.policy.match import NO, UNKNOWN, YES, Invalid
 from sayso.policy.match_input import MatchInput
 
-LONGEST = 4096
 _WORKSPACE = "${workspace}"
-_POSIX = os.sep == "/"
 _FOLDS_CASE = sys.platform in ("darwin", "win32")
 # These lead somewhere else in the server's process than in ours.
 _PER_PROCESS = ("/proc/", "/dev/fd/")
-
-
-def inside(path: str, folder: str) -> bool:
-    """Both are absolute and normalised."""
-    return path.startswith(folder) and (
-        len(path) == len(folder) or path[len(folder)] == os.sep or folder[-1] == os.sep
-    )
-
-
-def tidy(path: str) -> str:
-    path = os.path.normpath(path)
-    return path[1:] if _POSIX and path.startswith("//") else path
-
-
-def resolve(path: str) -> str:
-    """`realpath` for a tidy path, and quicker when it holds no link."""
-    return os.path.realpath(path) if has_link(path, 0) else path
-
-
-def has_link(path: str, start: int) -> bool:
-    """Whether any component after `start` may be a link."""
-    if not _POSIX:
-        return True  # junctions, short names and substituted drives are left to realpath
-    while start != -1:
-        start = path.find("/", start + 1)
-        try:
-            if stat.S_ISLNK(os.lstat(path if start == -1 else path[:start]).st_mode):
-                return True
-        except (FileNotFoundError, NotADirectoryError):
-            break
-    return False
 
 
 class Under:
@@ -67,14 +34,14 @@ class Under:
             return UNKNOWN
         try:
             path = os.path.expanduser(value) if value.startswith("~") else value
-            if not (path.startswith("/") if _POSIX else os.path.isabs(path) and os.path.splitdrive(path)[0]):
+            if not (path.startswith("/") if POSIX else os.path.isabs(path) and os.path.splitdrive(path)[0]):
                 return UNKNOWN
-            return self._check(path, self._roots(subject.workspace))
+            return self._check(path, self._roots(subject), subject.facts.disk)
         except (OSError, ValueError, RecursionError):
             return UNKNOWN
 
-    def _roots(self, workspace: str | None) -> list[str]:
-        workspace = workspace or os.getcwd()
+    def _roots(self, subject: MatchInput) -> list[str]:
+        workspace = subject.workspace or subject.facts.disk.working_folder()
         known, roots = self._last
         if known != workspace:
             base = os.path.abspath(workspace)
@@ -83,19 +50,19 @@ class Under:
         return roots
 
     @staticmethod
-    def _check(path: str, roots: list[str]) -> int:
+    def _check(path: str, roots: list[str], disk: Disk) -> int:
         plain = tidy(path)
         climbs = ".." in path
         if not climbs:
             # Wherever the folder itself leads, a path that goes on from it without a link is inside.
             for root in roots:
-                if inside(plain, root) and (plain == root or not has_link(plain, len(root))):
+                if inside(plain, root) and (plain == root or not disk.has_link(plain, len(root))):
                     return YES
         # Some servers drop `..` before they follow links, and the system does so after.
-        ends = {resolve(plain), os.path.realpath(path)} if climbs else {resolve(plain)}
+        ends = {disk.resolve(plain), disk.resolve(path)} if climbs else {disk.resolve(plain)}
         if plain.startswith(_PER_PROCESS) and ends != {plain}:
             return UNKNOWN
-        real = [resolve(root) for root in roots]
+        real = [disk.resolve(root) for root in roots]
         if all(any(inside(end, root) for root in real) for end in ends):
             return YES
         fold = str.casefold if _FOLDS_CASE else str

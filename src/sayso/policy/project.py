@@ -1,0 +1,65 @@
+"""The project that a folder belongs to: what `${project}` stands for."""
+
+from __future__ import annotations
+
+import os
+
+from sayso.policy.disk import LOCAL_DISK, Disk, inside, tidy
+
+_MARKERS = (".git", ".sayso")  # in order of preference
+_FOLDERS_OF_HOMES = ("/home", "/Users", "/var/home", "C:\\Users")
+
+
+def find_project(folder: str | os.PathLike[str], disk: Disk = LOCAL_DISK) -> str | None:
+    """The nearest folder at or above this one that holds `.git`, else `.sayso`, else the folder itself.
+
+    A home, a root and the folders between them are no project.
+    """
+    candidates = []
+    current = tidy(os.path.join(disk.working_folder(), folder))
+    while not is_home_or_above(current, disk):
+        candidates.append(current)
+        current = os.path.dirname(current)
+    for marker in _MARKERS:
+        for candidate in candidates:
+            if disk.exists(os.path.join(candidate, marker)):
+                return candidate
+    return candidates[0] if candidates else None
+
+
+def is_home_or_above(folder: str, disk: Disk = LOCAL_DISK) -> bool:
+    """Whether a folder is too wide to stand for one piece of work: a root, anyone's home, or above a home."""
+    home = disk.home()
+    for form in {folder, _real(folder, disk)}:
+        parent = os.path.dirname(form)
+        if parent == form or form in _FOLDERS_OF_HOMES or parent in _FOLDERS_OF_HOMES or form == "/root":
+            return True
+        if inside(home, form) or inside(_real(home, disk), form):
+            return True
+    return False
+
+
+def project_key(project: str | os.PathLike[str], disk: Disk = LOCAL_DISK) -> str:
+    """The folder under which a project's grants are kept. A worktree's is that of its repository."""
+    folder = _real(os.fspath(project), disk)
+    dot_git = os.path.join(folder, ".git")
+    pointer = disk.first_line(dot_git) or ""
+    if not pointer.startswith("gitdir:"):
+        return folder
+    record = _real(os.path.join(folder, pointer.removeprefix("gitdir:").strip()), disk)
+    worktrees = os.path.dirname(record)
+    # Any folder can point at a repository. Only a real worktree is pointed back at.
+    back = disk.first_line(os.path.join(record, "gitdir"))
+    if not back or _real(os.path.join(record, back), disk) != dot_git:
+        return folder
+    if os.path.basename(worktrees) != "worktrees":
+        return folder
+    repository = os.path.dirname(worktrees)
+    return os.path.dirname(repository) if os.path.basename(repository) == ".git" else repository
+
+
+def _real(path: str, disk: Disk) -> str:
+    try:
+        return disk.resolve(path)
+    except (OSError, ValueError):
+        return path
