@@ -71,7 +71,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a tool's text need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sayso(prog_name="sayso")
+        sayso(prog_name="sayso", windows_expand_args=False)  # a server's * and $X stay as given
     except SaysoError as error:
         from sayso.base.text import visible
 

@@ -1,0 +1,72 @@
+"""One payload and its answer. Whatever goes wrong before a call ends in a denial that says what to do."""
+
+from __future__ import annotations
+
+import codecs
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from sayso.base import log
+from sayso.base.errors import SaysoError
+from sayso.base.jsontext import loads
+from sayso.clients.hooks.adapters import adapter_for
+from sayso.clients.hooks.event import NO_OPINION, BadPayload, Event, Invocation, Reply, Stage
+
+_MARGIN_SECONDS = 10.0
+
+
+class Exchange:
+    def __init__(self, invocation: Invocation) -> None:
+        self.invocation, self.adapter = invocation, adapter_for(invocation.client)
+        timeout = invocation.timeout or self.adapter.default_timeout
+        margin = min(_MARGIN_SECONDS, timeout / 4)
+        # At its time-out a client runs the call. So the hook answers earlier, and stops waiting before that.
+        self.deadline = invocation.started + timeout - margin
+        self.wait_until = self.deadline - margin
+        self._stage: Stage = "call"  # a payload that cannot be read may be about one
+        self._event: Event | Exception
+        try:
+            payload = _parse(invocation.payload)
+            self._stage = self.adapter.stage(payload)
+            self._event = self.adapter.read(payload, invocation)
+        except Exception as error:
+            self._event = error
+
+    async def answer(self, handle: Callable[[Exchange, Event], Awaitable[Reply]]) -> bytes:
+        try:
+            if isinstance(self._event, Exception):
+                raise self._event
+            return self._encode(NO_OPINION if self._stage == "other" else await handle(self, self._event))
+        except BadPayload as problem:
+            title = self.adapter.client.title
+            return self._refuse(f"The hook's payload is not what {title} sends: {problem}.")
+        except SaysoError as problem:
+            return self._refuse(f"The cause: {str(problem).rstrip('.')}.")
+        except Exception as error:
+            log.bug("answering a hook", error)
+            return self._refuse(f"sayso failed while judging it ({type(error).__name__}).")
+
+    def too_late(self) -> bytes:
+        """What to say at the deadline."""
+        return self._refuse("sayso came to no decision before the client's time-out.")
+
+    def _refuse(self, why: str) -> bytes:
+        """Only a call is refused. A dialog is left to the person, and nothing else needs an answer."""
+        advice = "Tell the user to run `sayso doctor`, and do not try another way until that is mended."
+        denial = Reply("deny", f"sayso denied this call, and it has not run. {why} {advice}")
+        return self._encode(denial if self._stage == "call" else NO_OPINION)
+
+    def _encode(self, reply: Reply) -> bytes:
+        # No opinion is `{}` and not silence, which Cursor can take for a failure.
+        return json.dumps(self.adapter.write(self._stage, reply)).encode() + b"\n"
+
+
+def _parse(data: bytes) -> dict[str, Any]:
+    try:
+        payload = loads(data.removeprefix(codecs.BOM_UTF8))
+    except (ValueError, RecursionError):
+        raise BadPayload("it is not JSON") from None
+    if not isinstance(payload, dict):
+        raise BadPayload("it is not a JSON object")
+    return payload

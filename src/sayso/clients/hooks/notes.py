@@ -1,0 +1,109 @@
+"""What one run of a hook leaves for the next, since each may be another process.
+
+A note is a small file, named by a digest. It holds ids and folders, never a call's arguments. A note that is
+lost or unreadable costs at most a question, or a row of the log that stays open.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from sayso.clients.hooks.event import Event
+from sayso.state.config.home import make_private
+
+FORMAT = 1
+_KEPT_SECONDS = 7 * 86_400
+
+
+class CallNote(Struct):
+    """A call that has been judged, and whose result has not come yet."""
+
+    record: str  # its row in the log
+    # allowed: by a rule or a grant. approved: by a person, in the inbox.
+    # asked: sayso had the client show its dialog. left: sayso gave no opinion.
+    state: Literal["allowed", "approved", "asked", "left"]
+    time: float
+    prompted: bool = False  # whether the client is known to have shown its dialog
+    question: str | None = None  # the one in the inbox that races that dialog
+
+
+def hooks_folder(home: Path) -> Path:
+    return make_private(make_private(home) / "hooks")
+
+
+class Notes:
+    """The notes of one session."""
+
+    def __init__(self, home: Path, event: Event) -> None:
+        self._home = home
+        self._folder = home / "hooks" / f"notes-{FORMAT}" / _digest([event.client, event.session])
+
+    def first_folder(self) -> str | None:
+        try:
+            return os.fsdecode((self._folder / "folder").read_bytes()) or None
+        except OSError:
+            return None
+
+    def set_first_folder(self, folder: str) -> None:
+        self._write("folder", os.fsencode(folder))
+
+    def add(self, event: Event, note: CallNote) -> None:
+        self._write(f"{_call_key(event)}.{_digest(event.call_id or note.record)}", msgspec.json.encode(note))
+
+    def find(self, event: Event) -> tuple[Path, CallNote] | None:
+        """By the call's id. Where the payload has none, the latest call with the same tool and arguments."""
+        if event.call_id:  # the arguments may have changed since: a person can edit them in the dialog
+            found = self._read(f".{_digest(event.call_id)}")
+        else:
+            found = self._read(f"{_call_key(event)}.")
+        return max(found, key=lambda pair: pair[1].time, default=None)
+
+    def unfinished(self) -> list[tuple[Path, CallNote]]:
+        return self._read(".")
+
+    def update(self, path: Path, note: CallNote) -> None:
+        """Does nothing if the note is gone, because then the call has ended."""
+        if path.exists():
+            self._write(path.name, msgspec.json.encode(note))
+
+    def drop_old_sessions(self) -> None:
+        import shutil
+
+        with suppress(OSError):
+            for session in self._folder.parent.iterdir():
+                if time.time() - session.stat().st_mtime > _KEPT_SECONDS:
+                    shutil.rmtree(session)
+
+    def _read(self, part_of_name: str) -> list[tuple[Path, CallNote]]:
+        found = []
+        with suppress(OSError):
+            for path in [self._folder / name for name in os.listdir(self._folder) if part_of_name in name]:
+                with suppress(OSError, msgspec.DecodeError):
+                    found.append((path, msgspec.json.decode(path.read_bytes(), type=CallNote)))
+        return found
+
+    def _write(self, name: str, data: bytes) -> None:
+        with suppress(OSError):
+            if not self._folder.is_dir():
+                hooks_folder(self._home)
+                self._folder.mkdir(parents=True, exist_ok=True)
+            (self._folder / name).write_bytes(data)
+
+
+def _call_key(event: Event) -> str:
+    assert event.tool
+    return _digest([event.subagent_id, event.cwd, event.tool.client_name, event.tool.args])
+
+
+def _digest(value: object) -> str:
+    import json
+
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]

@@ -1,0 +1,55 @@
+"""What can be learnt of the client's process. Where nothing can, the answers are empty or False."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from pathlib import Path
+
+_TERMINAL = re.compile(r"/dev/(pts/|tty)")
+
+
+def ancestors(pid: int, most: int = 4) -> list[int]:
+    """`pid`, its parent, and so on."""
+    found: list[int] = []
+    while pid > 1 and len(found) < most:
+        found.append(pid)
+        if sys.platform == "linux":
+            fields = _read(f"/proc/{pid}/stat").rpartition(")")[2].split()[1:]
+        else:
+            fields = _output("/bin/ps", "-o", "ppid=", "-p", str(pid)).split()
+        pid = int(fields[0]) if fields else 0
+    return found
+
+
+def arguments(pid: int) -> list[str]:
+    if sys.platform == "linux":
+        return _read(f"/proc/{pid}/cmdline").rstrip("\0").split("\0")
+    return _output("/bin/ps", "-ww", "-o", "args=", "-p", str(pid)).split()
+
+
+def has_terminal(pid: int) -> bool:
+    """Whether both its input and its output are a terminal."""
+    if sys.platform == "linux":
+        names = [os.path.realpath(f"/proc/{pid}/fd/{number}") for number in (0, 1)]
+    else:
+        lines = _output("/usr/sbin/lsof", "-a", "-p", str(pid), "-d", "0,1", "-F", "n").splitlines()
+        names = [line[1:] for line in lines if line.startswith("n")]
+    return len(names) == 2 and all(map(_TERMINAL.match, names))
+
+
+def _read(path: str) -> str:
+    try:
+        return os.fsdecode(Path(path).read_bytes())
+    except OSError:
+        return ""
+
+
+def _output(*command: str) -> str:
+    import subprocess
+
+    try:
+        return os.fsdecode(subprocess.run(command, capture_output=True, timeout=5).stdout)
+    except (OSError, subprocess.SubprocessError):
+        return ""
