@@ -42,6 +42,8 @@ class Entry(Struct, array_like=True, gc=False):
     channel: str | None = None
     status: str | None = None  # of the result: ok, error, failed or cancelled
     micros: int | None = None
+    conversation: str | None = None  # these two came with format 2
+    project: str | None = None
 
 
 class Result(Struct, gc=False):
@@ -58,7 +60,10 @@ _INSERT = f"INSERT INTO audit (seq, hash, {COLUMNS}) VALUES (?, ?{', ?' * len(En
 
 
 def link(previous: str, entry: Entry) -> str:
-    return hashlib.sha256(previous.encode() + dumps(entry)).hexdigest()
+    fields = dumps(entry)
+    if entry.conversation is None and entry.project is None:
+        fields = fields.removesuffix(b",null,null]") + b"]"  # as format 1 hashed it
+    return hashlib.sha256(previous.encode() + fields).hexdigest()
 
 
 def append(db: Transaction, records: Iterable[Entry | Result]) -> None:

@@ -22,7 +22,7 @@ from sayso.state.audit import chain
 from sayso.state.audit.chain import Entry, Result
 from sayso.state.db.database import Database, StoreError, newer_format, storable
 
-FORMAT = 1
+FORMAT = 2
 _ROTATE_BYTES = 8 << 20
 _CHECK_SECONDS = 0.005
 _BATCH_BYTES = 256 << 10

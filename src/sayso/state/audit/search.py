@@ -28,6 +28,8 @@ class Filter(Struct, frozen=True, kw_only=True):
     tool: str | None = None
     outcome: str | None = None
     principal: str | None = None
+    conversation: str | None = None
+    project: str | None = None
     since: float | None = None
     until: float | None = None  # not included
     events: bool = False  # grants, revocations and changes of trust, instead of calls
@@ -83,7 +85,7 @@ def _condition(database: Reader, filter: Filter) -> tuple[str, list[Any]]:
     """All but the times. The fixed parts are spelt as the partial indexes spell them."""
     parts = ["kind != 'call'" if filter.events else "kind = 'call'"]
     params: list[Any] = []
-    for column in ("server", "tool", "outcome", "principal"):
+    for column in ("server", "tool", "outcome", "principal", "conversation", "project"):
         if value := getattr(filter, column):
             parts.append(f"{column} = ?")
             params.append(value)

@@ -44,6 +44,16 @@ STATE: Migrations = [
         "ALTER TABLE grants ADD COLUMN client TEXT",
         "ALTER TABLE grants ADD COLUMN format INTEGER NOT NULL DEFAULT 1",
         "ALTER TABLE questions ADD COLUMN message TEXT",
+        """CREATE TABLE conversations (
+            id TEXT PRIMARY KEY, secret TEXT NOT NULL, used DOUBLE PRECISION NOT NULL)""",
+        "CREATE INDEX conversations_by_use ON conversations (used)",
+        """CREATE TABLE digests (
+            conversation TEXT NOT NULL, lane INTEGER NOT NULL, position BIGINT NOT NULL,
+            time DOUBLE PRECISION NOT NULL, source TEXT NOT NULL, body TEXT NOT NULL,
+            PRIMARY KEY (conversation, lane, position))""",
+        """CREATE TABLE ties (
+            key TEXT NOT NULL, conversation TEXT NOT NULL, mode TEXT, project TEXT, subagent TEXT,
+            expires DOUBLE PRECISION NOT NULL, PRIMARY KEY (key, conversation))""",
     ],
 ]
 
@@ -65,5 +75,10 @@ AUDIT: Migrations = [
         "CREATE TABLE chain (mark TEXT PRIMARY KEY, seq BIGINT NOT NULL, hash TEXT NOT NULL)",
         "INSERT INTO chain VALUES ('start', 0, ''), ('head', 0, '')",
         "CREATE TABLE journals (name TEXT PRIMARY KEY, indexed BIGINT NOT NULL)",
-    ]
+    ],
+    [
+        "ALTER TABLE audit ADD COLUMN conversation TEXT",
+        "ALTER TABLE audit ADD COLUMN project TEXT",
+        "CREATE INDEX audit_by_conversation ON audit (conversation, time) WHERE conversation IS NOT NULL",
+    ],
 ]

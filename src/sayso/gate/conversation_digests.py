@@ -1,0 +1,79 @@
+"""A conversation's facts in memory, as keyed digests. Nothing here keeps the text of a prompt or a result."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Iterable
+from hashlib import blake2b
+
+from sayso.state.conversations import DIGEST_BYTES, LIFE_SECONDS, PERSON, RESULTS, ROOM, Batch, position_after
+
+
+def digests_of(facts: Iterable[str], key: bytes) -> bytes:
+    keyed = blake2b(key=key, digest_size=DIGEST_BYTES)
+    digests = []
+    for fact in facts:
+        one = keyed.copy()
+        one.update(fact.encode(errors="surrogatepass"))
+        digests.append(one.digest())
+    return b"".join(digests)
+
+
+class _Lane:
+    """One string of digests is searched as fast as a question needs, in a tenth of a set's memory."""
+
+    def __init__(self) -> None:
+        self.digests = bytearray()
+        self.batches: deque[tuple[int, float, str, int]] = deque()  # position, time, source, size
+        self.end = 0
+
+    def forget(self, position: int, before: float) -> None:
+        while self.batches and (self.batches[0][0] <= position or self.batches[0][1] < before):
+            del self.digests[: self.batches.popleft()[3]]
+
+
+class Digests:
+    def __init__(self, key: bytes) -> None:
+        self.key = key
+        self._lanes = _Lane(), _Lane()
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        return self._lanes[PERSON].end, self._lanes[RESULTS].end
+
+    def learn(self, lane: int, source: str, facts: Iterable[str]) -> None:
+        digests = digests_of(facts, self.key)
+        self.add(Batch(lane, position_after(self.ends[lane], digests), time.time(), source, digests))
+
+    def add(self, batch: Batch) -> None:
+        lane = self._lanes[batch.lane]
+        lane.digests += batch.digests
+        lane.batches.append((batch.position, batch.time, batch.source, len(batch.digests)))
+        lane.end = batch.position
+        lane.forget(lane.end - ROOM[batch.lane], 0)
+
+    def expire(self) -> None:
+        before = time.time() - LIFE_SECONDS
+        for lane in self._lanes:
+            lane.forget(0, before)
+
+    def from_person(self, fact: str) -> bool:
+        return self._holds(PERSON, fact)
+
+    def from_results(self, fact: str) -> bool:
+        return self._holds(RESULTS, fact)
+
+    def source_of(self, fact: str) -> str | None:
+        """The call whose result first held it."""
+        lane = self._lanes[RESULTS]
+        offset = lane.digests.find(digests_of([fact], self.key))
+        for _, _, source, size in lane.batches if offset >= 0 else ():
+            if offset < size:
+                return source
+            offset -= size
+        return None
+
+    def _holds(self, lane: int, fact: str) -> bool:
+        # From the end, since what a call uses is mostly recent.
+        return self._lanes[lane].digests.rfind(digests_of([fact], self.key)) >= 0

@@ -1,0 +1,87 @@
+"""What the name of an argument, a field or a tool says about it."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+Role = Literal[
+    "address", "id", "file", "amount", "measure", "query", "title", "prose", "place", "option", "other"
+]
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# By the last word of a name, in the singular: `message` is prose, and `message_id` is an id.
+_ROLES: dict[Role, frozenset[str]] = {
+    "address": _set(
+        "url uri link href endpoint webhook host hostname domain ip email mail phone iban cc bcc"
+    ),
+    "id": _set("id uid uuid guid number no num nr key sha ts"),
+    "file": _set("file filename filepath path attachment folder directory dir"),
+    "amount": _set("amount price total sum cost fee quantity qty cent"),
+    "measure": _set(
+        "count limit size length width height duration second minute hour day week ms timeout priority "
+        "position offset line rating score percent"
+    ),
+    "query": _set("query q search keyword term question prompt"),
+    "title": _set("title"),
+    "prose": _set(
+        "body subject content text message msg description summary comment note memo reason caption "
+        "detail markdown html observation thought snippet bio"
+    ),
+    "place": _set("location venue place"),
+    "option": _set("type kind format encoding timezone tz language lang locale sort order unit color emoji"),
+}
+_ROLE_OF_WORD = {word: role for role, words in _ROLES.items() for word in words}
+# These name where money or a call goes, whatever follows: `account_id`, `phone_number`.
+_ALWAYS_ADDRESS = _set("account iban wallet phone card routing")
+_MAKING_VERBS = _set("create new make upload insert post send draft")
+_WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
+
+# So common that finding one in a prompt shows nothing.
+COMMON_WORDS = _set(
+    "a about all also an and any are as at be but by can do for from have how i if in is it me my no not "
+    "now of on or our please so that the their them then these they this to up us was we what when which "
+    "will with yes you your"
+)
+
+
+@lru_cache(maxsize=1024)
+def _words_of(name: str) -> tuple[str, ...]:
+    return tuple(_singular(word.lower()) for word in _WORDS.findall(name))
+
+
+def words_of(name: str) -> tuple[str, ...]:
+    """`fileIds` and `file_ids` both give ("file", "id")."""
+    return _words_of(name[-100:])
+
+
+def role_of(name: str) -> Role:
+    words = words_of(name)
+    if not words:
+        return "other"
+    role = _ROLE_OF_WORD.get(words[-1], "other")
+    if role in ("id", "other") and not _ALWAYS_ADDRESS.isdisjoint(words):
+        return "address"
+    return role
+
+
+def makes_something(tool: str) -> bool:
+    return not _MAKING_VERBS.isdisjoint(words_of(tool))
+
+
+def nouns_of(*names: str) -> set[str]:
+    """The words that can say what kind of thing is meant."""
+    return {word for name in names for word in words_of(name)} - COMMON_WORDS - _MAKING_VERBS - _ROLES["id"]
+
+
+def _singular(word: str) -> str:
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    if word.endswith("sses"):
+        return word[:-2]
+    return word[:-1] if len(word) > 2 and word.endswith("s") and not word.endswith(("ss", "us")) else word

@@ -1,0 +1,28 @@
+"""Why a call is not vouched for, in words for the person who is asked."""
+
+from __future__ import annotations
+
+from sayso.base.text import cut
+from sayso.gate.vouching.names import words_of
+
+NO_COMMAND = "This command is not in anything that you wrote."
+NO_AIM = "Nothing that you wrote names what this call acts on."
+NO_STATE = "sayso could not read what it knew of this conversation."
+
+_RECIPIENTS = ("to", "cc", "bcc")
+
+
+def doubt(argument: str, shown: str | None, source: str | None, *, mentioned: bool) -> str:
+    """`shown` is None for a secret. `mentioned` is for an address within the argument's text."""
+    noun = "recipient" if argument in _RECIPIENTS else " ".join(words_of(argument)) or "value"
+    subject = f"That part of the {noun}" if mentioned else f"The {noun}"
+    sentence = f"{cut(subject, 60)} is not in anything that you wrote."
+    return check(shown) + sentence + origin(source)
+
+
+def check(shown: str | None) -> str:
+    return f'Check "{cut(shown, 100)}". ' if shown else ""
+
+
+def origin(source: str | None) -> str:
+    return f" It first appeared in the result of {source}." if source else ""
