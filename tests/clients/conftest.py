@@ -31,7 +31,7 @@ def sayso(monkeypatch):
                 code = exit.code
             sys.stdout.flush()
             text = output.getvalue().decode()
-        assert code == status, text
+        assert status in (code, None), text
         return text
 
     return run

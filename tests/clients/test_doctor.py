@@ -68,7 +68,7 @@ def test_every_broken_file_is_named_at_once(doctor, write):
 
 
 @pytest.mark.slow
-def test_each_servers_start_and_era_and_rules_that_miss_its_tools(doctor, write):
+def test_each_servers_start_and_revision_and_rules_that_miss_its_tools(doctor, write):
     old = "from mcp.server.fastmcp import FastMCP; s = FastMCP(); s.tool('hello')(lambda: 1); s.run()"
     new = "from mcp.server import MCPServer; MCPServer('new').run()"
     servers = {
@@ -80,8 +80,8 @@ def test_each_servers_start_and_era_and_rules_that_miss_its_tools(doctor, write)
     write(".sayso/policies/a.toml", '[[rule]]\nmcpName = "old"\ntoolName = "helo"\ndecision = "deny"')
     findings = doctor("--config", write("servers.json", {"mcpServers": servers}), status=1)
     text = messages(findings, "server")
-    assert "old (sayso serve): legacy era (2025-11-25), 1 tool," in text
-    assert "new (sayso serve): modern era (2026-07-28), 0 tools," in text
+    assert "old (sayso serve): MCP 2025-11-25, 1 tool," in text
+    assert "new (sayso serve): MCP 2026-07-28, 0 tools," in text
     typo, unset, absent = problems(findings)
     assert "hello" in typo["message"] and "NOT_SET_ANYWHERE" in unset["message"]
     assert "Install no-such-program" in absent["fix"]

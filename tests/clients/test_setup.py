@@ -291,8 +291,14 @@ def test_codex_passes_on_the_variables_that_its_headers_name(sayso, home):
     before = home[".codex/config.toml"]
     sayso("setup", "--yes")
     entry = home[".codex/config.toml"]["mcp_servers"]["web"]
-    assert entry.keys() == {"command", "args", "env_vars"} and entry["env_vars"] == ["ORG", "TOKEN"]
-    assert entry["args"][5:] == ["--header", "X-Org: ${ORG}", "--header", "Authorization: Bearer ${TOKEN}"]
+    assert entry.keys() == {"command", "args", "env_vars"} and entry["env_vars"][:2] == ["ORG", "TOKEN"]
+    assert {"HTTPS_PROXY", "no_proxy", "SSL_CERT_FILE"} < set(entry["env_vars"])
+    assert entry["args"][5:] == [
+        "--optional-header",
+        "X-Org: ${ORG}",
+        "--header",
+        "Authorization: Bearer ${TOKEN}",
+    ]
     (home.path / ".sayso/setup/record.json").unlink()
     sayso(*UNDO)
     assert home[".codex/config.toml"] == before

@@ -82,6 +82,8 @@ CLIENTS = {
     "codex": (".codex/config.toml", "mcp_servers", ""),
     "gemini": (".gemini/settings.json", "mcpServers", '"httpUrl"'),
     "opencode": (".config/opencode/opencode.jsonc", "mcp", '"type": "remote",\n      "url"'),
+    "copilot": (".copilot/mcp-config.json", "mcpServers", '"type": "http",\n      "url"'),
+    "devin": (".config/devin/mcp_config.json", "mcpServers", '"url"'),
     "cursor": (".cursor/mcp.json", "mcpServers", '"url"'),
     "vscode": (".config/Code/User/mcp.json", "servers", '"type": "http",\n      "url"'),
     "windsurf": (".codeium/windsurf/mcp_config.json", "mcpServers", '"serverUrl"'),
@@ -144,9 +146,9 @@ def test_setup_wraps_each_server_and_keeps_the_rest(sayso, settings, saved):
     ]
     after, text = settings.data(), settings.read()
     web = after[settings.section]["web"]
-    assert web.get("env", web.get("environment")) == {"SAYSO_HEADER_AUTHORIZATION": "Bearer s3cret-value"}
-    assert web.keys() - {"type", "command", "args", "env", "environment"} == {"timeout"}
-    assert web.get("type") in (None, "local" if settings.client == "opencode" else "stdio")
+    assert web.get("env", web.get("environment"))["SAYSO_HEADER_AUTHORIZATION"] == "Bearer s3cret-value"
+    assert web.keys() - {"type", "command", "args", "env", "env_vars", "environment"} == {"timeout"}
+    assert web.get("type") in (None, "local" if settings.client in ("opencode", "copilot") else "stdio")
     assert list(after) == list(before) and list(after[settings.section]) == ["files", "bare", "web"]
     assert comments(text) == comments(old_text)
     rewritten = re.compile(r'command|url"|url =|type|headers|Authorization|^\s*},\s*$', re.IGNORECASE)

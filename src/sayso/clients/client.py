@@ -33,6 +33,9 @@ class Client:
     has_variables = True
     local_type = "stdio"
     remote_type: str | None = None  # the `type` that a URL needs, if any
+    type_key = "type"
+    honours_cwd = False  # it is known to start a server in the entry's `cwd`
+    merges_entries = False  # a project's entry is laid over the user's of the same name, key by key
 
     def user_files(self) -> list[Path]:
         raise NotImplementedError
@@ -48,12 +51,44 @@ class Client:
     def environment(self, entry: Entry) -> Any:
         return entry.get(self.env_key)
 
+    def url_of(self, entry: Entry) -> Any:
+        """An entry that has a command too is a command, unless its type says otherwise."""
+        if entry.get("command") and entry.get(self.type_key) in (None, "stdio", "local"):
+            return None
+        return next((entry[key] for key in self.url_keys if entry.get(key)), None)
+
+    def scopes(self, entry: Entry) -> tuple[str, ...]:
+        """The OAuth scopes that the entry asks for."""
+        oauth = entry.get("oauth")
+        return words_of(oauth.get("scopes") or oauth.get("scope")) if isinstance(oauth, dict) else ()
+
+    def scope_settings(self, scopes: tuple[str, ...]) -> Entry:
+        return {"oauth": {"scopes": list(scopes)}}
+
+    def start_timeout(self, entry: Entry) -> float | None:
+        """The seconds that the entry gives its server to start."""
+        return None
+
+    def passed_on(self, entry: Entry) -> list[str]:
+        """The variables that the entry names for the client to pass on, beside those that it sets."""
+        return []
+
+    def drops(self, variable: str) -> bool:
+        """Whether the client refuses to let an entry set this variable."""
+        return False
+
+    def network_environment(self, url: str) -> dict[str, str]:
+        """What an entry must set so that a command reaches `url` as the client itself did."""
+        return {}
+
     def read(self, entry: Entry) -> Launch:
-        if url := next((entry[key] for key in self.url_keys if entry.get(key)), None):
+        if url := self.url_of(entry):
             headers = entry.get("headers") or {}
             if not isinstance(url, str) or not is_text_table(headers):
                 raise Unsupported("its URL and its headers should be text")
-            return Launch(url=url, headers=headers, sse=entry.get("type") == "sse")
+            return Launch(
+                url=url, headers=headers, sse=entry.get(self.type_key) == "sse", scopes=self.scopes(entry)
+            )
         command, args = entry.get("command"), entry.get("args") or []
         if not command:
             raise Unsupported("it has no command or URL here")
@@ -66,12 +101,14 @@ class Client:
         spelling: Entry = {}
         if launch.url:
             if launch.sse or self.remote_type:
-                spelling["type"] = "sse" if launch.sse else self.remote_type
+                spelling[self.type_key] = "sse" if launch.sse else self.remote_type
             spelling[self.url_keys[-1]] = launch.url
-            if launch.headers:
-                spelling["headers"] = launch.headers
+            if headers := launch.headers | launch.variable_headers:
+                spelling["headers"] = headers
+            if launch.scopes:
+                spelling |= self.scope_settings(launch.scopes)
         else:
-            if "type" in entry:
+            if self.type_key == "type" and "type" in entry:
                 spelling["type"] = self.local_type
             spelling |= {"command": launch.command[0], "args": list(launch.command[1:])}
         return self.respell(entry, spelling)
@@ -85,15 +122,11 @@ class Client:
 
     @property
     def launch_keys(self) -> tuple[str, ...]:
-        return ("type", "command", "args", *self.url_keys, *self.remote_keys)
+        return (self.type_key, "command", "args", *self.url_keys, *self.remote_keys)
 
     def expand(self, text: str, folder: Path) -> str:
         """`text` as the client would pass it on. Raises LookupError if only the client can tell."""
         return expand_variables(text, folder) if self.has_variables else text
-
-    def passes_variable(self, header_value: str) -> bool:
-        """Whether this value only names a variable, which `write` will have the client pass on."""
-        return False
 
     def switch(self, server: ClientServer) -> Switch | None:
         """The setting that stops the client asking about this server, if a file holds one."""
@@ -116,6 +149,7 @@ class ClientServer:
     keys: Keys
     folder: Path | None = None  # the project that it is for
     in_project: bool = False  # its file came with the project
+    merged_with: Path | None = None  # another file that holds part of this entry
 
     @property
     def name(self) -> str:
@@ -130,9 +164,13 @@ class ClientServer:
 
     @property
     def target(self) -> str:
-        """What sayso runs or connects to."""
-        launch = self.wrapper.inner({}) if self.wrapper else Launch()
+        """What sayso runs or connects to. It may hold a secret."""
+        launch = self.wrapper.inner(self.env) if self.wrapper else Launch()
         return launch.url or " ".join(map(str, launch.command))
+
+    @property
+    def enabled(self) -> bool:
+        return not self.entry.get("disabled") and self.entry.get("enabled") is not False
 
     @property
     def entry(self) -> Entry:
@@ -163,10 +201,16 @@ class ClientServer:
         entry = self.entry
         if reason := self.client.obstacle(entry):
             return reason
+        if self.merged_with:
+            return f"{self.client.title} merges it with the entry in {short(self.merged_with)}"
         try:
-            url = self.client.read(entry).url
+            launch = self.client.read(entry)
         except Unsupported as reason:
             return str(reason)
+        url = launch.url
+        for header in launch.headers | launch.variable_headers:
+            if not re.fullmatch(r"[\w-]+", header):
+                return f"sayso run cannot be given a header named {header!r}"
         if not isinstance(entry.get(self.client.env_key) or {}, dict):
             return f"its {self.client.env_key} should be a table"
         if url and not url.lower().startswith(("http://", "https://", "$", "{")):
@@ -175,6 +219,8 @@ class ClientServer:
             names = {key.lower().replace("_", "") for key in sign_in} if isinstance(sign_in, dict) else ()
             if url and "clientid" in names:
                 return f"it signs in with an OAuth client that is registered for {self.client.title}"
+            if url and {"audiences", "authorizationurl", "authservermetadataurl"} & set(names):
+                return f"it has OAuth settings that only {self.client.title} can use"
         return None
 
 
@@ -184,6 +230,17 @@ def short(path: Path) -> str:
 
 def is_text_table(value: Any) -> bool:
     return isinstance(value, dict) and all(isinstance(item, str) for item in value.values())
+
+
+def words_of(value: Any) -> tuple[str, ...]:
+    """A list of text, or one text with spaces between its words."""
+    if isinstance(value, list):
+        return tuple(item for item in value if isinstance(item, str))
+    return tuple(value.split()) if isinstance(value, str) else ()
+
+
+def seconds_of(value: Any, per_second: int = 1) -> float | None:
+    return value / per_second if isinstance(value, int | float) else None
 
 
 def folder_from(variable: str, default: Path) -> Path:

@@ -6,14 +6,17 @@ import os
 import re
 import sys
 import sysconfig
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-HEADER_VARIABLE = "SAYSO_HEADER_"
+from sayso.clients.variables import HEADER_PREFIX, URL_VARIABLE
 
 _FLAGS = {"--trust-annotations", "--trust", "--sse", "--headless"}
-_SETUP_OPTIONS = {"--name", "--home", "--trust-annotations", "--url", "--header", "--sse"}
+_SETUP_OPTIONS = {
+    *("--name", "--home", "--trust-annotations", "--cwd", "--start-timeout"),
+    *("--url", "--header", "--optional-header", "--sse", "--scope"),
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Launch:
     url: str | None = None
     headers: dict[str, str] = field(default_factory=dict)
     sse: bool = False
+    scopes: tuple[str, ...] = ()  # to ask for at an OAuth login
+    # Headers such as "Bearer ${TOKEN}" that sayso fills in, where the client only passes the variable on.
+    variable_headers: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,15 +83,28 @@ class Wrapper:
     def value(self, option: str) -> str | None:
         return dict(self.options).get(option)
 
+    def values(self, *options: str) -> tuple[str, ...]:
+        return tuple(value for name, value in self.options if name in options and value)
+
+    def with_option(self, option: str, value: str | None = None) -> Wrapper:
+        return replace(self, options=(*self.options, (option, value)))
+
     def inner(self, env: dict[str, Any]) -> Launch:
-        """The server behind it. `env` is the entry's own, where setup put the header values."""
-        headers = {}
-        for option, text in self.options:
-            if option == "--header" and text:
-                name, _, value = (part.strip() for part in text.partition(":"))
-                variable = re.fullmatch(rf"\$\{{({HEADER_VARIABLE}\w+)\}}", value)
-                headers[name] = env.get(variable[1], value) if variable else value
-        return Launch(self.command, self.value("--url"), headers, self.has("--sse"))
+        """The server behind it. `env` is the entry's own, where setup put the URL and the header values."""
+        headers, variable_headers = {}, {}
+        for text in self.values("--header", "--optional-header"):
+            name, _, value = (part.strip() for part in text.partition(":"))
+            variable = re.fullmatch(rf"\$\{{({HEADER_PREFIX}\w+)\}}", value)
+            if variable and variable[1] in env:
+                headers[name] = env[variable[1]]
+            elif "${" in value:
+                variable_headers[name] = value
+            else:
+                headers[name] = value
+        url = self.value("--url")
+        if url == f"${{{URL_VARIABLE}}}":
+            url = env.get(URL_VARIABLE, url)
+        return Launch(self.command, url, headers, self.has("--sse"), self.values("--scope"), variable_headers)
 
 
 def own_program() -> tuple[str, ...]:
@@ -95,6 +114,11 @@ def own_program() -> tuple[str, ...]:
         if path.name in ("sayso", "sayso.exe") and path.is_file():
             return (str(path),)
     return (sys.executable, "-P", "-m", "sayso")  # -P: never a module named sayso in the project
+
+
+def isolated_program() -> tuple[str, ...]:
+    """This sayso, started so that it ignores variables such as PYTHONPATH, and still passes them on."""
+    return (sys.executable, "-E", "-P", "-m", "sayso")
 
 
 def _program_length(words: list[str]) -> int:
@@ -107,6 +131,7 @@ def _program_length(words: list[str]) -> int:
     for launcher, middle in (
         (r"python[\d.]*|py", ["-m"]),
         (r"python[\d.]*|py", ["-P", "-m"]),
+        (r"python[\d.]*|py", ["-E", "-P", "-m"]),
         ("uvx", []),
         ("uv|pipx", ["run"]),
     ):

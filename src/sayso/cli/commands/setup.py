@@ -192,10 +192,14 @@ def _set_up(
 def _cautions(plan: Plan) -> list[str]:
     notes = []
     for server in plan.new:
-        launch = server.wrapper.inner({}) if server.wrapper else None
-        if launch and launch.url and "authorization" not in map(str.lower, launch.headers):
-            home = ["--home", str(plan.home)] if server.wrapper and server.wrapper.has("--home") else []
-            login = shlex.join(["sayso", "login", launch.url, *home])
+        wrapper = server.wrapper
+        launch = wrapper.inner(server.env) if wrapper else None
+        headers = launch.headers | launch.variable_headers if launch else {}
+        if wrapper and launch and launch.url and "authorization" not in map(str.lower, headers):
+            scopes = [word for scope in launch.scopes for word in ("--scope", scope)]
+            target = [launch.url, *scopes] if launch.url == wrapper.value("--url") else [server.name]
+            home = ["--home", str(plan.home)] if wrapper.has("--home") else []
+            login = shlex.join(["sayso", "login", *target, *home])
             notes.append(f"If you sign in to {server.name} with OAuth, sign in once more, for sayso: {login}")
         if server.in_project:
             notes.append(

@@ -14,6 +14,8 @@ from sayso.clients.launch import Wrapper
 from sayso.clients.setup.discover import Survey
 from sayso.clients.setup.plan import stale_reason
 from sayso.clients.setup.record import Record
+from sayso.clients.setup.wrapping import misread_by_sayso
+from sayso.clients.wrapped import home_of
 
 
 def check_clients(survey: Survey, home: Path) -> Iterator[CheckResult]:
@@ -44,10 +46,6 @@ def check_clients(survey: Survey, home: Path) -> Iterator[CheckResult]:
             yield from_error("client", problem)
 
 
-def home_of(wrapper: Wrapper) -> Path:
-    return Path(wrapper.value("--home") or "~/.sayso").expanduser()
-
-
 def _label(server: ClientServer) -> str:
     return f"{server.client.title}: {server.name} in {server.place}"
 
@@ -60,6 +58,12 @@ def _wrapped(server: ClientServer, wrapper: Wrapper, home: Path) -> Iterator[Che
     elif "$" not in program and not shutil.which(program):
         message = f"{_label(server)} runs {program}, which is not a program on PATH."
         yield CheckResult("warning", "client", message, "Give the absolute path of sayso as its command.")
+    if misread := misread_by_sayso(server, wrapper):
+        message = f"{_label(server)} gives its {' and '.join(misread)} to sayso, and not only to the server."
+        by_hand = "Use sayso run --cwd DIR for a folder, and -- env NAME=VALUE COMMAND for a variable."
+        yield CheckResult(
+            "warning", "client", message, f"Run: sayso setup {name}" if wrapper.like_setup else by_hand
+        )
     theirs = home_of(wrapper)
     if "$" not in str(theirs) and "SAYSO_HOME" not in server.env and theirs.resolve() != home.resolve():
         message = f"{_label(server)} uses the home {theirs}, so its questions do not reach this inbox."

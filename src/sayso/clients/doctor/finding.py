@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from sayso.base.errors import FileError, SaysoError
 
-Area = Literal["config", "policy", "trust", "store", "server", "client"]
+Area = Literal["config", "policy", "trust", "store", "server", "client", "hook"]
 
 
 class CheckResult(NamedTuple):

@@ -5,8 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,13 +13,10 @@ from msgspec import structs
 
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
-from sayso.clients.client import ClientServer
-from sayso.clients.doctor.clients import home_of
 from sayso.clients.doctor.finding import CheckResult, count, from_error
-from sayso.clients.launch import Wrapper
 from sayso.clients.setup.discover import Survey
+from sayso.clients.wrapped import all_wrapped
 from sayso.gateway.upstream.probe import probe
-from sayso.state.config.entries import expand_variables
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.snapshot import Snapshot
 from sayso.state.config.sources import Options
@@ -52,21 +48,13 @@ def check_servers(
             add(snapshot.server(name), snapshot.options.home, "sayso serve")
         except SaysoError as error:
             yield from_error("server", error)
-    for entry in survey.servers:
-        wrapper = entry.wrapper
-        if (
-            not wrapper
-            or wrapper.verb != "run"
-            or entry.entry.get("disabled")
-            or entry.entry.get("enabled") is False
-        ):
-            continue
-        try:
-            add(_as_client_starts(entry, wrapper, snapshot), home_of(wrapper), entry.client.title)
-        except LookupError as reason:
-            yield CheckResult(
-                "note", "server", f"{entry.name} ({entry.client.title}) was not started: {reason.args[0]}"
-            )
+    for wrapped in all_wrapped(snapshot, survey):
+        title = wrapped.entry.client.title
+        if wrapped.config and wrapped.may_start:
+            add(structs.replace(wrapped.config, trust=False, trust_annotations=False), wrapped.home, title)
+        else:
+            message = f"{wrapped.entry.name} ({title}) was not started: {wrapped.why_not}"
+            yield CheckResult("note", "server", message)
 
     yield from asyncio.run(_start_all(candidates, snapshot.options, seen, timeout))
 
@@ -85,9 +73,9 @@ async def _start_all(
             reason = str(error).removeprefix(f"server {server.name}: ")
             return CheckResult("error", "server", f"{label}: {reason}", _fix(server))
         seen[server.name] = [*(seen.get(server.name) or ()), *found.tools]
-        era = f"{'modern' if found.modern else 'legacy'} era ({found.version})"
+        revision = f"MCP {found.version}"
         tools = count(len(found.tools), "tool")
-        return CheckResult("ok", "server", f"{label}: {era}, {tools}, ready in {found.seconds:.1f} s.")
+        return CheckResult("ok", "server", f"{label}: {revision}, {tools}, ready in {found.seconds:.1f} s.")
 
     return await asyncio.gather(*(start(*candidate) for candidate in candidates))
 
@@ -98,40 +86,3 @@ def _fix(server: ServerConfig) -> str:
     if not os.path.dirname(server.command or "") and not shutil.which(server.command or ""):
         return f"Install {server.command}, or give its absolute path."
     return "Check its command, arguments and environment. If it is only slow, raise --timeout."
-
-
-def _as_client_starts(entry: ClientServer, wrapper: Wrapper, snapshot: Snapshot) -> ServerConfig:
-    """Raises LookupError with the reason why only the client can start it."""
-    folder = entry.folder or snapshot.options.folder
-    if entry.in_project and snapshot.trust.state(folder) != "trusted":
-        raise LookupError(
-            f"it comes with a project that is not trusted. To check it, run: sayso trust {folder}"
-        )
-    if not folder.is_dir():
-        raise LookupError(f"its project, {folder}, is not there.")
-    if entry.entry.get("envFile"):
-        raise LookupError("the client reads its envFile.")
-
-    def text(value: object, expand: Callable[[str, Path], str] = entry.client.expand) -> str:
-        try:
-            return expand(str(value), folder)
-        except LookupError:
-            raise LookupError(f"it uses a variable that is not set here, in {entry.place}.") from None
-
-    launch = wrapper.inner(entry.env)
-    name = wrapper.value("--name") or entry.name
-    if launch.url:
-        twice = partial(text, expand=expand_variables)  # by the client, and then by sayso run
-        headers = {header: twice(text(value)) for header, value in launch.headers.items()}
-        return ServerConfig(name=name, url=twice(text(launch.url)), headers=headers, sse=launch.sse)
-    if not launch.command:
-        raise LookupError("it names no command.")
-    command, *args = map(text, launch.command)
-    return ServerConfig(
-        name=name,
-        command=command,
-        args=tuple(args),
-        env={variable: text(value) for variable, value in entry.env.items() if value is not None},
-        inherit_env=True,
-        cwd=str(folder / os.path.expanduser(text(entry.entry.get("cwd") or "."))),
-    )

@@ -38,13 +38,20 @@ class SettingsFile:
     def restore(self, content: bytes | None) -> None:
         """Start again from `content`."""
         self._base = content
-        self._text = decode_text(content or b"", str(self.path))
+        # A plugin's code has no settings to read. It is only ever replaced whole.
+        self._text = "" if self.path.suffix == ".js" else decode_text(content or b"", str(self.path))
         self._parsed = self._format.parse(self._text, str(self.path))
         if not isinstance(self._parsed, dict):
             raise FileError("this should hold one JSON object, in {braces}.", self.path, 1)
         self.data: dict[str, Any] = copy.deepcopy(self._parsed)
         self._edits: list[tuple[Keys, Any, Any]] = []
         self._content: tuple[bytes | None] | None = (content,)
+
+    def unedited(self) -> SettingsFile:
+        """A copy that holds what the disk does."""
+        twin = copy.copy(self)
+        twin.restore(self.original)
+        return twin
 
     def get(self, keys: Keys) -> Any:
         node: Any = self.data

@@ -9,6 +9,17 @@ from sayso.clients.client import Client, ClientServer, Entry, folder_from
 from sayso.clients.editing.document import SettingsFile
 from sayso.clients.prompt_setting import Switch
 
+# Credentials that Claude Code fills in for a command, and reads as empty in a URL or a header.
+_WITHHELD = re.compile(
+    r"""\$\{(
+        ANTHROPIC_\w+ | CLAUDE_CODE_\w+ | AWS_\w*(?:SECRET|TOKEN)\w* | AZURE_CLIENT_\w*(?:SECRET|PASSWORD)
+        | GOOGLE_APPLICATION_CREDENTIALS | CLOUDSDK_AUTH_\w+ | ACTIONS_\w+ | OTEL_\w+_HEADERS
+        | (?:NPM|NODE_AUTH|PYPI|CARGO_REGISTRY|VAULT)_TOKEN | TWINE_PASSWORD | (?:PIP|UV)_\w*INDEX_URL
+        | (?:HTTPS?|ALL)_PROXY | MCP_CLIENT_SECRET
+    )[:}]""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
 
 class ClaudeCode(Client):
     name = "claude-code"
@@ -25,7 +36,14 @@ class ClaudeCode(Client):
         return [Path(folder) for folder in projects] if isinstance(projects, dict) else []
 
     def obstacle(self, entry: Entry) -> str | None:
-        return "its headers come from a headersHelper command" if entry.get("headersHelper") else None
+        if entry.get("headersHelper"):
+            return "its headers come from a headersHelper command"
+        if withheld := _WITHHELD.search(str([entry.get("url"), entry.get("headers")])):
+            return f"Claude Code keeps {withheld[1]} from remote servers, and would give it to sayso to send"
+        return None
+
+    def scope_settings(self, scopes: tuple[str, ...]) -> Entry:
+        return {"oauth": {"scopes": " ".join(scopes)}}
 
     def switch(self, server: ClientServer) -> Switch | None:
         if server.folder is None:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from sayso.clients.client import Client, ClientServer, Entry, Unsupported, xdg_config
+from sayso.clients.client import Client, ClientServer, Entry, Unsupported, folder_from, seconds_of, xdg_config
 from sayso.clients.editing.document import SettingsFile
 from sayso.clients.launch import Launch
 from sayso.clients.prompt_setting import Switch
 
+_NAMES = ("opencode.json", "opencode.jsonc")
 _OWN_PERMISSIONS = ("external_directory", "doom_loop", "plan_enter", "plan_exit", "apply_patch")
 
 
@@ -20,23 +22,42 @@ class Opencode(Client):
     project_files = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
     sections = (("mcp",),)
     env_key = "environment"
+    remote_type = "remote"
+    honours_cwd = merges_entries = True
 
     def user_files(self) -> list[Path]:
-        return [
-            xdg_config() / "opencode" / name for name in ("config.json", "opencode.json", "opencode.jsonc")
-        ]
+        """In the order of reading, so that a later file wins."""
+        usual = xdg_config() / "opencode"
+        files = [usual / name for name in ("config.json", *_NAMES)]
+        if os.environ.get("OPENCODE_CONFIG"):
+            files.append(folder_from("OPENCODE_CONFIG", usual))
+        folders = (Path.home() / ".opencode", folder_from("OPENCODE_CONFIG_DIR", usual))
+        return list(dict.fromkeys([*files, *(folder / name for folder in folders for name in _NAMES)]))
+
+    def obstacle(self, entry: Entry) -> str | None:
+        command = entry.get("command")
+        if isinstance(command, list) and command[:1] == ["opencode"]:
+            return "opencode starts itself in a way of its own"
+        return None
+
+    def scope_settings(self, scopes: tuple[str, ...]) -> Entry:
+        return {"oauth": {"scope": " ".join(scopes)}}
+
+    def start_timeout(self, entry: Entry) -> float | None:
+        return seconds_of(entry.get("timeout"), 1000)
 
     def read(self, entry: Entry) -> Launch:
         command = entry.get("command")
-        if command and not (isinstance(command, list) and isinstance(command[0], str)):
+        if not command or self.url_of(entry):
+            return super().read(entry)
+        if not (isinstance(command, list) and isinstance(command[0], str)):
             raise Unsupported("its command should be a list of text")
-        return Launch(tuple(command)) if command else super().read(entry)
+        return Launch(tuple(command))
 
     def write(self, entry: Entry, launch: Launch) -> Entry:
-        if not launch.url:
-            return self.respell(entry, {"type": "local", "command": list(launch.command)})
-        headers = {"headers": launch.headers} if launch.headers else {}
-        return self.respell(entry, {"type": "remote", "url": launch.url, **headers})
+        if launch.url:
+            return super().write(entry, launch) | {"type": "remote"}
+        return self.respell(entry, {"type": "local", "command": list(launch.command)})
 
     def expand(self, text: str, folder: Path) -> str:
         return super().expand(re.sub(r"\{(?=env:|file:)", "${", text), folder)

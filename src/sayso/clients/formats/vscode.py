@@ -1,10 +1,12 @@
-"""Visual Studio Code, with its profiles and its Insiders build."""
+"""Visual Studio Code, with its profiles and its other builds."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
 from sayso.clients.client import Client, Entry, application_data
+
+BUILDS = ("Code", "Code - Insiders", "VSCodium")
 
 
 class VsCode(Client):
@@ -13,9 +15,10 @@ class VsCode(Client):
     project_files = (".vscode/mcp.json",)
     sections = (("servers",),)
     remote_type = "http"
+    honours_cwd = True
 
     def user_files(self) -> list[Path]:
-        users = [application_data() / build / "User" for build in ("Code", "Code - Insiders")]
+        users = [application_data() / build / "User" for build in BUILDS]
         return [folder / "mcp.json" for user in users for folder in (user, *sorted(user.glob("profiles/*")))]
 
     def obstacle(self, entry: Entry) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ class Survey:
                 except FileError as problem:
                     self.report(problem)
                     self.unreadable.add(client.name)
-        self.servers = list(found.values())
+        self.servers = [_with_merges(server, found.values()) for server in found.values()]
 
     def open(self, path: str | Path) -> SettingsFile:
         real = os.path.realpath(path)
@@ -74,6 +75,23 @@ class Survey:
             if not apart and client.shares_switch(server.name, other.name) and other.unguarded:
                 return other
         return None
+
+
+def _with_merges(server: ClientServer, servers: Iterable[ClientServer]) -> ClientServer:
+    """Half of a wrapped entry and half of another would start something that nobody wrote."""
+    client = server.client
+    for other in servers if client.merges_entries else ():
+        if other is not server and other.client is client and other.name == server.name:
+            entries = (server.entry, other.entry)
+            both_launch = all(entry.keys() & {"cwd", *client.launch_keys} for entry in entries)
+            if both_launch and not all(map(_is_whole_command, entries)):
+                return replace(server, merged_with=other.document.path)
+    return server
+
+
+def _is_whole_command(entry: dict[str, Any]) -> bool:
+    has_arguments = "args" in entry or isinstance(entry.get("command"), list)
+    return "command" in entry and has_arguments and "cwd" not in entry
 
 
 def project_folders(folder: Path) -> list[Path]:

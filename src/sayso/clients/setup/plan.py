@@ -9,11 +9,10 @@ from pathlib import Path
 from sayso.base.errors import SaysoError
 from sayso.clients.client import Client, ClientServer, Unsupported
 from sayso.clients.editing.document import SettingsFile
-from sayso.clients.launch import own_program
 from sayso.clients.prompt_setting import Switch
 from sayso.clients.setup.discover import Survey
 from sayso.clients.setup.record import Record, ServerRecord
-from sayso.clients.setup.wrapping import rewrapped, wrapped
+from sayso.clients.setup.wrapping import repaired, rewrapped, wrapped
 
 
 class Plan:
@@ -91,8 +90,10 @@ class Plan:
         befores: list[tuple[ClientServer, dict[str, object]]] = []
         try:
             for server in [server for server in self.survey.servers if server.document is document]:
-                if (wrapper := server.wrapper) and wrapper.moved:
-                    entry = rewrapped(server.client, server.entry, replace(wrapper, program=own_program()))
+                if wrapper := server.wrapper:
+                    known = self.record.find(server)
+                    if (entry := repaired(server, wrapper, known.before if known else None)) == server.entry:
+                        continue
                 elif server.unguarded and not server.obstacle:
                     befores.append((server, server.entry))
                     entry = wrapped(server, self.home)
