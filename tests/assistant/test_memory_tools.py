@@ -268,7 +268,7 @@ def test_the_shortlist_of_a_large_memory_holds_the_nearest(user):
                 vectors.save(db, row, "m", point)
         index = vectors.VectorIndex(memory, embedder)
         asked = range(0, 21_000, 700)
-        assert [index.nearest(str(number), 1) for number in asked] == [[number + 1] for number in asked]
+        assert [list(index.nearest(str(number), 1)) for number in asked] == [[number + 1] for number in asked]
 
 
 async def test_without_the_model_recall_says_so_and_uses_keywords(user):

@@ -35,7 +35,7 @@ async def test_results_follow_the_json_api(user, endpoint):
         ]
         found = await call("searxng_search", query="q")
         assert found["results"] == [{"title": "?", "url": "u", "snippet": "", "published": None}]
-        assert "rate limit" in found["notice"]
+        assert "limiter" in found["notice"]
 
 
 async def test_each_failure_names_its_cause(user, endpoint):
@@ -60,3 +60,21 @@ async def test_each_failure_names_its_cause(user, endpoint):
         endpoint.server.shutdown()
         endpoint.server.server_close()
         assert "cannot be reached" in await call.error("searxng_search", query="q")
+
+
+async def test_answers_infoboxes_and_unknown_categories_are_reported(user, endpoint):
+    user.configure(f'searxngUrl = "{endpoint.url}"')
+    async with user.connect() as call:
+        box = {"infobox": "Oslo", "id": "https://example.org/oslo", "content": "A city."}
+        box["attributes"] = [{"label": "Country", "value": "Norway"}]
+        endpoint.script = [page(infoboxes=[box], answers=[{"translations": [{"text": "by"}]}])]
+        found = await call("searxng_search", query="oslo")
+        assert (found["notice"], found["answers"]) == (None, ["by"])
+        assert found["infoboxes"][0]["snippet"] == "A city.\nCountry: Norway"
+
+        endpoint.script = [page(1), {"categories": ["general", "repos"]}]
+        found = await call("searxng_search", query="q", categories=["repos", "cooking"], max_results=1)
+        assert found["notice"] == "SearXNG has no category cooking, and ignored it. It has: general, repos."
+
+        endpoint.script = [(429, "Too Many Requests", {})]
+        assert "pass_ip" in await call.error("searxng_search", query="q")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import get_args
 
 import regex
 
-from sayso.assistant.memory.records import Mention
+from sayso.assistant.memory.records import EntityKind, Mention
 from sayso.assistant.memory.words import STOP_WORDS, fold
 
 _EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@(?:[\w-]{1,63}+\.){1,8}\p{L}{2,24}\b")
@@ -15,9 +16,13 @@ _HEADING = regex.compile(r"^#{1,6} +(\w[^\n]{1,59}?)[ #]*$", regex.MULTILINE)
 _CODE = regex.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", regex.DOTALL)
 _WORD = r"\p{Lu}[\p{L}\p{M}]*+(?:['’-]\p{Lu}[\p{L}\p{M}]*+)*+"
 _TITLE = r"(?:Mr|Mrs|Ms|Mx|Dr|Prof)"
+_BETWEEN = r" (?:of|&|van|von|de|da|del|der|bin)| \p{Lu}\.(?: ?\p{Lu}\.)?"
 _NAME = regex.compile(
     rf"\b(?:(?P<number>\d{{1,5}}[A-Za-z]?) |(?P<title>{_TITLE})\.? )?"
-    rf"(?P<name>{_WORD}(?:(?: (?:of|&|van|von|de|da|del|der|bin))? (?!{_TITLE}\b){_WORD}){{0,7}})"
+    rf"(?P<name>{_WORD}(?:(?:{_BETWEEN})? (?!{_TITLE}\b){_WORD}){{0,7}})"
+)
+_AROUND_A_NAME = regex.compile(
+    rf"(?i)^{_TITLE}\.? | \(.*\)$|(?<=\w\w) (?:\p{{Latin}}\. ?|\p{{Latin}} )*\p{{Latin}}\.?(?= \w\w)"
 )
 _LOWER_CASE = regex.compile(r"(?<= )\p{Ll}{3,}+(?![.]?[\w@])")
 # Abstract nouns, acronyms and identifiers.
@@ -80,7 +85,18 @@ def is_organisation(name: str) -> bool:
 
 
 def entity_id(mention: Mention) -> str:
-    return f"{mention[0]}:{' '.join(fold(mention[1]).split())}"
+    kind, name = mention[0], " ".join(fold(mention[1]).split())
+    if kind == "person":  # "Dr. Ada K. Byron (Sales)" is Ada Byron
+        name = _AROUND_A_NAME.sub("", name) or name
+    return f"{kind}:{name}"
+
+
+def ids_for(given: str) -> list[str]:
+    """The ids that a caller may mean by an id, or by a bare name."""
+    prefix, _, rest = fold(given).partition(":")
+    kinds: list[EntityKind] = [kind for kind in get_args(EntityKind) if kind == prefix.strip()]
+    name = rest if kinds else given.lstrip("#")
+    return [fold(given), *(entity_id((kind, name)) for kind in kinds or get_args(EntityKind))]
 
 
 def _classify(
@@ -101,9 +117,10 @@ def _classify(
 
 
 def _could_be_a_person(words: list[str], plain: frozenset[str]) -> bool:
+    words = [word for word in words if "." not in word] or words  # less any initials
     capitalised = [word.lower() for word in words if word[0].isupper()]
     return (
-        len(capitalised) <= 3
+        2 <= len(capitalised) <= 3
         and capitalised[-1] not in plain
         and sum(word in plain for word in capitalised) < 2
         and not any(word.lower() in _NOT_A_PERSON or _THING.search(word) for word in words)

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from sayso.assistant.memory import mail, pages, writes
+from sayso.assistant.memory import mail, maildir, office, pages, writes
 from sayso.assistant.memory.database import Memory
 from sayso.assistant.memory.records import Document, SourceKind, row_of
 from sayso.base.errors import SaysoError
 
 MAX_FILE_BYTES = 64 * 1024 * 1024  # a mailbox is read message by message, and may be any size
+# Part of each file's stamp. Change it when the readers improve, and every file is read once more.
+_READERS = "r2"
 _BATCH = 50  # documents in a transaction; a running server gets its turn to write between two
 
 
@@ -29,7 +32,10 @@ class Format(NamedTuple):
 
 FORMATS = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), Format("document", pages.read_markdown)),
-    **dict.fromkeys((".txt", ".text", ".rst"), Format("document", pages.read_text)),
+    **dict.fromkeys((".txt", ".text"), Format("document", pages.read_text)),
+    ".rst": Format("document", pages.read_restructured),
+    ".pdf": Format("document", office.read_pdf),
+    ".docx": Format("document", office.read_docx),
     **dict.fromkeys((".html", ".htm", ".xhtml"), Format("document", pages.read_html)),
     ".eml": Format("email", mail.read_message),
     **dict.fromkeys((".mbox", ".mbx"), Format("email", mail.read_message, mailbox=True)),
@@ -50,6 +56,7 @@ class IngestReport(Struct):
     removed: int = 0
     ignored: int = 0
     skipped: list[Skipped] = []
+    ignored_types: dict[str, int] = {}  # by extension
 
 
 class _File(NamedTuple):
@@ -97,6 +104,7 @@ class Ingest:
         self.total_bytes = sum(file.status.st_size for file in self._files.values())
 
     def run(self, advance: Callable[[int], None] = lambda _: None) -> IngestReport:
+        self._follow_renamed_mail()
         for file in self._files.values():
             done = 0
             try:
@@ -120,15 +128,19 @@ class Ingest:
             return
         self._folders.append(path)
         for folder, folders, names in os.walk(path, onerror=lambda error: self._skip(error.filename, error)):
-            folders[:] = sorted(name for name in folders if name[0] != "." and name != "node_modules")
-            for name in sorted(name for name in names if name[0] != "."):
+            folders[:] = sorted(name for name in folders if _is_wanted(folder, name))
+            # Word keeps a lock file named ~$… beside each open document.
+            for name in sorted(name for name in names if not name.startswith((".", "~$"))):
                 self._consider(Path(folder, name), root, named=False)
 
     def _consider(self, path: Path, root: Path, *, named: bool) -> None:
         try:
-            format = FORMATS.get(path.suffix.lower()) or _sniff(path, named=named)
+            suffix = ".eml" if maildir.is_message(path) else path.suffix.lower()
+            format = FORMATS.get(suffix) or _sniff(path, named=named)
             if not format and not named:
+                kind = _printable(suffix) or "no extension"
                 self.report.ignored += 1
+                self.report.ignored_types[kind] = self.report.ignored_types.get(kind, 0) + 1
                 return
             status = path.stat()
             if not stat.S_ISREG(status.st_mode):
@@ -143,20 +155,35 @@ class Ingest:
         except (OSError, pages.Unreadable) as problem:
             self._skip(path, problem)
 
+    def _follow_renamed_mail(self) -> None:
+        """A message that was read or flagged since the last run keeps its notes, tags and vectors."""
+        messages = {maildir.identity(path): path for path in self._files if path.parent.name == "cur"}
+        with self._memory.writing() as db:
+            for folder in {folder for folder, _ in messages}:
+                stored = _below(db, folder / "new") + _below(db, folder / "cur")
+                paths = {path for _, path in stored}
+                for row, old in stored:
+                    new = messages.get(maildir.identity(Path(old)))
+                    if new and str(new) not in paths and _is_deleted(old):
+                        db.execute("UPDATE OR IGNORE documents SET path = ? WHERE id = ?", (str(new), row))
+                        db.execute("UPDATE OR REPLACE files SET path = ? WHERE path = ?", (str(new), old))
+
     def _sync(self, file: _File) -> Iterator[int]:
         """Yields how far into the file it has come."""
         path, status = str(file.path), file.status
-        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {file.root}"
+        stamp = f"{_READERS} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {file.root}"
         with self._memory.reading() as db:
             known = dict(db.execute("SELECT key, digest FROM documents WHERE path = ?", (path,)))
-            if db.execute("SELECT 1 FROM files WHERE path = ? AND stamp = ?", (path, stamp)).fetchone():
-                self.report.unchanged += len(known)
-                return
+            last = db.execute("SELECT stamp FROM files WHERE path = ?", (path,)).fetchone()
+        if last == (stamp,):
+            self.report.unchanged += len(known)
+            return
+        outdated = bool(last) and not last[0].startswith(f"{_READERS} ")
         kept: set[str] = set()
         problems = len(self.report.skipped)
         with open(path, "rb") as stream:
             parts = mail.split_mailbox(stream) if file.format.mailbox else iter([stream.read()])
-            changes = self._changes(file, parts, known, kept)
+            changes = self._changes(file, parts, known, kept, outdated)
             while len(batch := list(islice(changes, _BATCH))) == _BATCH:
                 with self._memory.writing() as db:
                     self._write(db, file, batch)
@@ -170,7 +197,7 @@ class Ingest:
                 db.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", (path, stamp))
 
     def _changes(
-        self, file: _File, parts: Iterator[bytes], known: dict[str, str], kept: set[str]
+        self, file: _File, parts: Iterator[bytes], known: dict[str, str], kept: set[str], outdated: bool
     ) -> Iterator[tuple[str, str, Document]]:
         for number, data in enumerate(parts, 1):
             digest = writes.digest_of(data)
@@ -178,12 +205,12 @@ class Ingest:
             key = digest if key in kept else key
             if key in kept:
                 continue
-            if known.get(key) == digest:
+            if known.get(key) == digest and not outdated:
                 kept.add(key)
                 self.report.unchanged += 1
                 continue
             try:
-                document = file.format.read(data, file.path.stem)
+                document = _read(file, data)
             except pages.Unreadable as problem:
                 if not file.format.mailbox:
                     raise
@@ -193,19 +220,20 @@ class Ingest:
             if not document.text.strip():
                 continue
             kept.add(key)
-            if key in known:
+            if known.get(key) == digest:
+                self.report.unchanged += 1
+            elif key in known:
                 self.report.updated += 1
             else:
                 self.report.added += 1
-            when = file.status.st_mtime_ns // 10**6 if document.time_ms is None else document.time_ms
-            yield key, digest, structs.replace(document, title=document.title[:300], time_ms=when)
+            yield key, digest, document
 
     def _write(self, db: Connection, file: _File, batch: list[tuple[str, str, Document]]) -> None:
         source = writes.put_source(db, file.format.kind, str(file.root))
         statement = "UPDATE documents SET source = :source WHERE path = :path AND source != :source"
         db.execute(statement, {"source": source, "path": str(file.path)})
         for key, digest, document in batch:
-            writes.put_document(db, source, str(file.path), key, digest, document)
+            writes.put_document(db, source, str(file.path), key, digest, document, force=True)
 
     def _drop_deleted(self, db: Connection, folder: Path) -> None:
         for row, path in _below(db, folder):
@@ -217,6 +245,31 @@ class Ingest:
     def _skip(self, path: str | Path, problem: Exception) -> None:
         reason = problem.strerror if isinstance(problem, OSError) else None
         self.report.skipped.append(Skipped(_printable(path), reason or str(problem)))
+
+
+def _read(file: _File, data: bytes) -> Document:
+    """The document, in a form that the database is sure to take."""
+    try:
+        document = file.format.read(data, file.path.stem)
+    except pages.Unreadable:
+        raise
+    except Exception as problem:  # whatever a reader trips over, the other files must still be read
+        raise pages.Unreadable(f"it is malformed ({type(problem).__name__}: {problem})") from None
+    saved = min(file.status.st_mtime_ns, time.time_ns()) // 10**6
+    return Document(
+        _printable(document.title[:300]),
+        _printable(document.text),
+        saved if document.time_ms is None else document.time_ms,
+        tuple((kind, _printable(name)) for kind, name in document.mentions),
+    )
+
+
+def _is_wanted(parent: str, folder: str) -> bool:
+    if folder == "tmp":  # a Maildir's holds messages that are still being delivered
+        return not maildir.is_maildir(parent)
+    if folder.startswith("."):  # a Maildir's own folders are named like .Sent
+        return maildir.is_maildir(parent) and maildir.is_maildir(os.path.join(parent, folder))
+    return folder != "node_modules"
 
 
 def _sniff(path: Path, *, named: bool) -> Format | None:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import codecs
 import email
 import re
+import time
 from collections.abc import Iterable, Iterator
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
 from itertools import chain, pairwise
+from typing import Any
 
 from sayso.assistant.memory.entities import is_organisation
 from sayso.assistant.memory.pages import Unreadable, decode, html_text, milliseconds
@@ -20,7 +22,22 @@ _HEADER = re.compile(rb"[!-9;-~]+:")
 _MESSAGE_ID = re.compile(rb"^message-id:\s*(<[!-~]{1,300}>)", re.IGNORECASE | re.MULTILINE)
 _REPLY = re.compile(r"^(?:(?:re|fwd?|aw|wg|sv)\s*:\s*)+", re.IGNORECASE)
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bBqQ]\?[^?]*\?=(?:\s+(?==\?))?)+")
+_DEGREE = re.compile(r",? (?:Ph\.?D|M\.?D|MBA|Esq)\.?$| \(.*\)$")
 _FREE_MAIL = re.compile(r"(?:gmail|googlemail|outlook|hotmail|live|yahoo|icloud|me|aol|proton\w*|gmx|qq)\.")
+
+
+class _TolerantMessage(Message):
+    """The standard parser fails on a parameter that is given both whole and in numbered parts."""
+
+    def get_param(
+        self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True
+    ) -> Any:
+        try:
+            return super().get_param(param, failobj, header, unquote)
+        except (TypeError, ValueError):
+            whole = Message()
+            whole[header] = re.sub(r';\s*[\w-]+\*\d+\*?=(?:"[^"]*"|[^;]*)', "", _header(self, header))
+            return whole.get_param(param, failobj, header, unquote)
 
 
 def split_mailbox(lines: Iterable[bytes]) -> Iterator[bytes]:
@@ -54,7 +71,7 @@ def message_id(data: bytes) -> str | None:
 def read_message(data: bytes, name: str) -> Document:
     try:
         # The older, default policy: the newer one raises all manner of errors on malformed headers.
-        message = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip())
+        message = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), _TolerantMessage)
         if not any(header in message for header in ("From", "To", "Subject", "Date")):
             raise Unreadable("it is not a mail message")
         return _document(message, name)
@@ -72,12 +89,24 @@ def _document(message: Message, name: str) -> Document:
             lines.append(f"{field}: {_words(value)}")
             if field in ("From", "To", "Cc"):
                 mentions += _correspondents(value)
-    try:
-        when = milliseconds(parsedate_to_datetime(_header(message, "Date")))
-    except (ValueError, OverflowError):
-        when = None
     text = "\n\n".join(["\n".join(lines), *_bodies(message)])
-    return Document(subject or name, text, when, tuple(mentions))
+    return Document(subject or name, text, _time(message), tuple(mentions))
+
+
+def _time(message: Message) -> int | None:
+    """When it was sent or, if the sender's clock was absurd, when it arrived."""
+    dates = [_header(message, "Date")]
+    dates += [str(value).rpartition(";")[2] for value in message.get_all("Received", [])]
+    fallback = None
+    for date in dates:
+        try:
+            when = milliseconds(parsedate_to_datetime(date))
+        except (ValueError, OverflowError):
+            continue
+        if when < (time.time() + 86400) * 1000:
+            return when
+        fallback = 0  # not the file's time, which would put it first among the newest all the same
+    return fallback
 
 
 def _correspondents(header: str) -> Iterator[Mention]:
@@ -87,6 +116,7 @@ def _correspondents(header: str) -> Iterator[Mention]:
             if is_organisation(name):
                 yield "organisation", name
             else:
+                name = _DEGREE.sub("", name)
                 yield "person", " ".join(reversed(name.split(", ", 1)))  # "Byron, Ada"
         if "@" in address:
             yield "address", address.lower()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+import time
 from datetime import UTC, datetime
 from html.parser import HTMLParser
 
@@ -22,6 +23,11 @@ _WIDER = {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "euc
 _CHARSET = re.compile(rb"""<meta[^>]{0,200}charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _FIELD = re.compile(r"^(title|date|tags|author):[ \t]*(.*(?:\n[ \t]*- .*)*)", re.MULTILINE | re.IGNORECASE)
+_UNDERLINED = re.compile(
+    r"^(?:(?P<over>[!-/:-@\[-`{-~])(?P=over)++ *\n)?(?P<title>(?=.*\w).{1,200})\n"
+    r"(?P<under>(?P<mark>[!-/:-@\[-`{-~])(?P=mark)++) *$",
+    re.MULTILINE,
+)
 _HIDDEN = {"script", "style", "template", "noscript", "svg"}
 _BREAKS = {
     **dict.fromkeys(("p", "blockquote", "pre", "table", "ul", "ol", "dl", "section", "article", "hr"), 2),
@@ -37,16 +43,23 @@ class Unreadable(SaysoError):
 def decode(data: bytes, declared: str | None = None) -> str:
     """A BOM, else the declared encoding, else UTF-8, else Windows-1252 if the text looks Western."""
     marked = next((name for bom, name in _BOMS.items() if data.startswith(bom)), None)
-    # Any bytes are valid Latin-1, so that label is believed only once UTF-8 has failed.
     label = _codec(declared)
-    guesses = [marked] if marked else ["utf-8", label] if label == "cp1252" else [label, "utf-8"]
-    if not marked and not re.search(rb"[\x80-\xff]{4}", data):
-        guesses.append("cp1252")
-    for encoding in filter(None, guesses):
+    # Nearly any bytes are valid Latin-1, so that label is believed only once UTF-8 has failed.
+    guesses = [marked] if marked else ["utf-8"] if label in (None, "cp1252") else [label or "", "utf-8"]
+    attempts = [(encoding, errors) for errors in ("strict", "replace") for encoding in guesses]
+    if not marked and (label == "cp1252" or not re.search(rb"[\x80-\xff]{4}", data)):
+        attempts.append(("cp1252", "replace"))
+    for encoding, errors in attempts:
         try:
-            text = data.decode(encoding)
+            text = data.decode(encoding, errors)
             text.encode()  # some codecs let lone surrogates through
         except (UnicodeError, LookupError):
+            continue
+        if (
+            errors == "replace"
+            and not marked
+            and not _is_mostly_sound(text, last_resort=encoding == "cp1252")
+        ):
             continue
         if "\0" in text:
             raise Unreadable("it is not text")
@@ -54,8 +67,35 @@ def decode(data: bytes, declared: str | None = None) -> str:
     raise Unreadable("it is not text, or its encoding is unknown; save it as UTF-8")
 
 
+def _is_mostly_sound(text: str, *, last_resort: bool) -> bool:
+    """Whether the bad bytes are strays. In the wrong encoding, they outnumber the characters that decode."""
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    strays = text.count("\ufffd")
+    if strays <= 3:
+        return last_resort or strays * 2 <= beyond_ascii
+    return strays * 4 <= beyond_ascii
+
+
 def read_text(data: bytes, name: str) -> Document:
     return Document(name, decode(data))
+
+
+def read_restructured(data: bytes, name: str) -> Document:
+    """Headings are rewritten as in Markdown, where chunking and topics look for them."""
+    styles: list[tuple[bool, str]] = []  # a heading's level is the order in which its style first appears
+    titles: list[str] = []
+
+    def heading(match: re.Match[str]) -> str:
+        title, style = match["title"].strip(), (bool(match["over"]), match["mark"])
+        if len(match["under"]) < min(len(title), 4) or (match["title"][0] == " " and not match["over"]):
+            return match[0]
+        if style not in styles:
+            styles.append(style)
+        titles.append(title)
+        return f"{'#' * min(styles.index(style) + 1, 6)} {title}"
+
+    text = _UNDERLINED.sub(heading, decode(data))
+    return Document(titles[0] if titles else name, text)
 
 
 def read_markdown(data: bytes, name: str) -> Document:
@@ -102,9 +142,11 @@ def _codec(label: str | None) -> str | None:
 
 def _iso_time(text: str) -> int | None:
     try:
-        return milliseconds(datetime.fromisoformat(text))
+        when = milliseconds(datetime.fromisoformat(text))
     except ValueError:
         return None
+    # A note may be dated for a day to come, but not for years ahead.
+    return when if when < (time.time() + 366 * 86400) * 1000 else None
 
 
 class _Page(HTMLParser):

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from sayso.assistant.memory import words
+from sayso.assistant.memory import entities, words
 from sayso.assistant.memory.records import (
     Chunk,
     Entity,
@@ -24,8 +24,8 @@ _RANK = "bm25(words, 2.0, 1.0, 2.0)"
 _TREE = "chunks c JOIN documents d ON d.id = c.document JOIN sources s ON s.id = d.source"
 _LIST = "(SELECT value FROM json_each(?))"
 # Ranking costs time for each chunk that matches, and words that are in this many chunks say little.
-_COMMON, _MOST_RANKED = 1000, 2000
-_MOST_LOOSE_TERMS = 64
+COMMON, _MOST_RANKED = 1000, 2000
+MOST_LOOSE_TERMS = 64
 
 
 def chunk_row(db: Connection, id: str) -> int:
@@ -59,14 +59,28 @@ def with_all_words(db: Connection, query: str, k: int) -> list[int]:
 
 
 def with_some_words(db: Connection, query: str, k: int) -> list[int]:
-    count = f"SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT {_COMMON})"
-    terms = words.parse(query).loose[:_MOST_LOOSE_TERMS]
+    count = f"SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT {COMMON})"
+    terms = words.parse(query).loose[:MOST_LOOSE_TERMS]
     counts = {term: db.execute(count, (term,)).fetchone()[0] for term in terms}
-    rare = [term for term in terms if 0 < counts[term] < _COMMON]
-    common = [term for term in terms if counts[term] == _COMMON]
+    rare = [term for term in terms if 0 < counts[term] < COMMON]
+    common = [term for term in terms if counts[term] == COMMON]
     if rare:
         return _best(db, " OR ".join(rare), 0, k)
     return _ranked(db, " AND ".join(common), k) or _ranked(db, " OR ".join(common), k)
+
+
+def holders(db: Connection, term: str) -> set[int]:
+    """The chunks that have this term, but no more than COMMON of them."""
+    query = (
+        f"SELECT json_group_array(rowid) FROM (SELECT rowid FROM words WHERE words MATCH ? LIMIT {COMMON})"
+    )
+    return set(json.loads(db.execute(query, (term,)).fetchone()[0]))
+
+
+def scored(db: Connection, match: str, k: int) -> list[tuple[int, float]]:
+    """The best matches, with their BM25 scores."""
+    query = f"SELECT rowid, -{_RANK} AS score FROM words WHERE words MATCH ? ORDER BY score DESC LIMIT ?"
+    return db.execute(query, (match, k)).fetchall()
 
 
 def browse(
@@ -87,7 +101,7 @@ def browse(
         f"+s.kind IN {_LIST}": json.dumps(source_kinds) if source_kinds else None,
         f"d.source IN {_LIST}": json.dumps([row_of("s", id) for id in source_ids]) if source_ids else None,
         f"c.id IN (SELECT chunk FROM mentions WHERE entity IN {_LIST})": (
-            json.dumps([words.fold(id) for id in entity_ids]) if entity_ids else None
+            json.dumps([id for given in entity_ids for id in entities.ids_for(given)]) if entity_ids else None
         ),
         "d.time_ms >= ?": since_ms,
         "d.time_ms <= ?": until_ms,

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from sayso.assistant.memory import reads
+from sayso.assistant.memory import relevance
 from sayso.assistant.memory.database import Memory
 from sayso.base.errors import SaysoError
 
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from sayso.assistant.memory.embedding import Embedder
     from sayso.assistant.memory.vectors import VectorIndex
 
-_CANDIDATES = 50
+_MEANING = 1.5  # the weight of a cosine beside the scores for words
 _PATIENCE_SECONDS = 30  # clients give up on a call after a minute
 _RETRY_SECONDS = 60
 _MOST_AT_ONCE = 64
@@ -52,23 +51,27 @@ class Recall:
         self._starting, self._scanning = threading.Lock(), threading.Lock()
 
     def recall(self, query: str, k: int) -> Recalled:
-        with self._memory.reading() as db:
-            exact = reads.with_all_words(db, query, _CANDIDATES)
-            partial = [] if exact else reads.with_some_words(db, query, _CANDIDATES)
         try:
             index = self._load().result(_PATIENCE_SECONDS)
         except (SaysoError, TimeoutError) as problem:
             reason = str(problem) or "it is still being fetched"
             notice = f"The embedding model is not available: {reason}. These are keyword matches only."
-            return Recalled((exact or partial)[:k], False, notice)
+            return Recalled(self._rank(query, {})[:k], False, notice)
         with self._scanning:
-            near, behind = index.nearest(query, _CANDIDATES), index.behind
+            near, behind = index.nearest(query, relevance.CANDIDATES), index.behind
         late = (
             f"{behind} chunks have no embedding yet and match by keyword only; run `sayso assistant ingest`."
         )
-        # A chunk with every word of the query is strong evidence; one that shares a word is weak.
-        rows = _fuse((near, 1.0), (exact, 1.1), (partial, 0.25))
-        return Recalled(rows[:k], True, late if behind else None)
+        return Recalled(self._rank(query, near)[:k], True, late if behind else None)
+
+    def _rank(self, query: str, near: dict[int, float]) -> list[int]:
+        with self._memory.reading() as db:
+            scores = relevance.by_words(db, query, near)
+        # A chunk that is not among the nearest is at best as near as the last of them.
+        floor = min(near.values(), default=0.0)
+        for row, cosine in near.items():
+            scores[row] += _MEANING * (cosine - floor)
+        return sorted(scores, key=lambda row: (-scores[row], -row))
 
     def save_vectors(self, rows: Sequence[int]) -> None:
         """For a tool that has written, if the model is at hand. It waits for no download and no long text."""
@@ -100,12 +103,3 @@ class Recall:
         except Exception as problem:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             result.set_exception(problem)
-
-
-def _fuse(*rankings: tuple[list[int], float]) -> list[int]:
-    """Weighted reciprocal rank fusion. The small constant lets the head of either list beat their tails."""
-    scores: defaultdict[int, float] = defaultdict(float)
-    for rows, weight in rankings:
-        for rank, row in enumerate(rows):
-            scores[row] += weight / (3 + rank)
-    return sorted(scores, key=lambda row: -scores[row])

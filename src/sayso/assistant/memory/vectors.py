@@ -86,13 +86,14 @@ class VectorIndex:
         self._unsaved: dict[int, tuple[str, Vectors]] = {}
         self._version: int | None = None
 
-    def nearest(self, query: str, k: int) -> list[int]:
+    def nearest(self, query: str, k: int) -> dict[int, float]:
+        """The nearest chunks, with their cosines."""
         self._refresh()
         vector = self._embedder.embed([query])[0]
         scored = [(float(other @ vector), row) for row, (_, other) in self._unsaved.items()]
         if self._blocks:
             scored += self._scan(vector, k)
-        return list(dict.fromkeys(row for _, row in sorted(scored, reverse=True)))[:k]
+        return {row: cosine for cosine, row in sorted(scored)[-k:]}
 
     def _scan(self, vector: Vectors, k: int) -> list[tuple[float, int]]:
         exact = self._size() <= _EXACT_UP_TO

@@ -33,7 +33,9 @@ def put_source(db: Connection, kind: SourceKind, name: str) -> int:
     return row[0] if row else _insert(db, "INSERT INTO sources (kind, name) VALUES (?, ?)", kind, name)
 
 
-def put_document(db: Connection, source: int, path: str, key: str, digest: str, document: Document) -> int:
+def put_document(
+    db: Connection, source: int, path: str, key: str, digest: str, document: Document, *, force: bool = False
+) -> int:
     """Add a document, or bring it up to date. Chunks keep their ids, notes and tags through an edit."""
     when = int(time.time() * 1000) if document.time_ms is None else document.time_ms
     found = db.execute(
@@ -46,7 +48,7 @@ def put_document(db: Connection, source: int, path: str, key: str, digest: str, 
         _put_chunks(db, id, document, retitled=False)
         return id
     id = int(found[0])
-    if found[1] != digest:
+    if force or found[1] != digest:
         statement = "UPDATE documents SET title = ?, time_ms = ?, digest = ? WHERE id = ?"
         db.execute(statement, (document.title, when, digest, id))
         _put_chunks(db, id, document, retitled=found[2] != document.title)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -16,6 +17,11 @@ from sayso.base.text import cut
 
 _SECONDS = 15
 _MOST_PAGES = 3
+_USUAL_CATEGORIES = ("general", "images", "videos", "news", "map", "music", "it", "science", "files")
+_LIMITER = (
+    "its limiter turns away programs, and waiting will not help. Set server.limiter to false in its"
+    " settings.yml, or add this machine's address to pass_ip in its limiter.toml."
+)
 
 
 class WebSearch(Struct):
@@ -37,12 +43,15 @@ class Hits(Struct):
     results: list[Hit]
     answers: list[str]
     suggestions: list[str]
+    infoboxes: list[Hit]
 
 
 class Searxng:
     def __init__(self, url: str) -> None:
         parts = urlsplit(url)
-        self._url = parts._replace(path=parts.path.rstrip("/").removesuffix("/search") + "/search").geturl()
+        root = parts.path.rstrip("/").removesuffix("/search")
+        self._url = parts._replace(path=f"{root}/search").geturl()
+        self._config_url = parts._replace(path=f"{root}/config").geturl()
         self.tool = Tool("searxng_search", "Search the web", READ_OPEN_WORLD, self.search)
 
     async def search(self, args: WebSearch, _: CallOrigin) -> Hits:
@@ -64,16 +73,40 @@ class Searxng:
             if not more:
                 break
             hits |= more
+        notes += await self._unknown_categories(args.categories, first)
         # Older versions give each answer as text, newer ones as an object.
-        answers = _items(first, "answers", str) + [
-            _text(one, "answer") for one in _items(first, "answers", dict)
-        ]
+        answers = _items(first, "answers", str) + [_answer(one) for one in _items(first, "answers", dict)]
+        infoboxes = [_infobox(one) for one in _items(first, "infoboxes", dict)]
+        if not (hits or any(answers) or infoboxes):
+            notes.insert(0, "No results.")
         return Hits(
-            notice=" ".join(notes if hits else ["No results.", *notes]) or None,
+            notice=" ".join(notes) or None,
             results=list(hits.values())[: args.max_results],
             answers=list(filter(None, answers)),
             suggestions=_items(first, "corrections", str) + _items(first, "suggestions", str),
+            infoboxes=infoboxes,
         )
+
+    async def _unknown_categories(self, wanted: list[str], page: dict[str, Any]) -> list[str]:
+        """SearXNG passes over a category that it does not have, and says nothing."""
+        seen = {_text(one, "category") for one in _items(page, "results", dict)}
+        assumed = _USUAL_CATEGORIES if seen == {""} else seen  # some versions leave out a result's category
+        doubtful = [
+            name for name in map(str.strip, ",".join(wanted).split(",")) if name and name not in assumed
+        ]
+        if not doubtful:
+            return []
+        try:
+            config = (await fetch("SearXNG", "GET", self._config_url, seconds=5, headers={})).json()
+        except SaysoError:
+            config = None
+        known = _items(config, "categories", str) if isinstance(config, dict) else []
+        unknown = cut(", ".join(name for name in doubtful if name not in (known or _USUAL_CATEGORIES)), 200)
+        if not unknown:
+            return []
+        if not known:
+            return [f"SearXNG may have ignored the category {unknown}. Try {', '.join(_USUAL_CATEGORIES)}."]
+        return [f"SearXNG has no category {unknown}, and ignored it. It has: {', '.join(sorted(known))}."]
 
     async def _page(self, args: WebSearch, number: int) -> dict[str, Any]:
         given = {"categories": ",".join(args.categories), "language": args.language}
@@ -90,9 +123,12 @@ class Searxng:
 def _trouble(reply: Reply, page: Any) -> str:
     if reply.status == 403:
         return "answered 403: its JSON output is off. Add json to search.formats in its settings.yml."
-    if reply.status == 429:
-        when = f"in {seconds} seconds" if (seconds := reply.retry_after()) else "later"
-        return f"answered 429: its rate limit was reached. Try again {when}, or relax its limiter."
+    if reply.status == 429 and (seconds := reply.retry_after()):
+        return f"answered 429: its rate limit was reached. Try again in {seconds} seconds."
+    if reply.status == 429:  # SearXNG's own limiter names no time
+        return f"answered 429: {_LIMITER}"
+    if reply.status == 302 and reply.headers.get("Location") == "/":
+        return f"redirected to its front page. Check searxngUrl; if that is right, {_LIMITER}"
     if 300 <= reply.status < 400:
         target = cut(reply.headers.get("Location", "nowhere"), 200)
         return (
@@ -111,6 +147,21 @@ def _hits(page: dict[str, Any]) -> dict[str, Hit]:
         for one in _items(page, "results", dict)
         if (url := _text(one, "url"))
     }
+
+
+def _answer(answer: dict[str, Any]) -> str:
+    """Plain text, a translation or a weather report."""
+    weather = answer.get("current")
+    translations = "; ".join(_text(one, "text") for one in _items(answer, "translations", dict))
+    report = _text(weather, "summary") or json.dumps(weather) if isinstance(weather, dict) else ""
+    return _text(answer, "answer") or translations or report
+
+
+def _infobox(box: dict[str, Any]) -> Hit:
+    facts = [f"{_text(one, 'label')}: {one.get('value', '')}" for one in _items(box, "attributes", dict)]
+    links = [_text(box, "id"), *(_text(one, "url") for one in _items(box, "urls", dict))]
+    url = next((link for link in links if "://" in link), "")
+    return Hit(_text(box, "infobox"), url, "\n".join([_text(box, "content"), *facts]).strip(), None)
 
 
 def _items(page: dict[str, Any], key: str, kind: type) -> list[Any]:

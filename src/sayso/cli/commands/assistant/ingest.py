@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -12,7 +13,7 @@ import click
 import msgspec
 
 from sayso.assistant.memory.database import Memory
-from sayso.assistant.memory.ingest import Ingest, roots
+from sayso.assistant.memory.ingest import Ingest, IngestReport, roots
 from sayso.assistant.memory.recall import load_embedder
 from sayso.assistant.memory.records import NotDownloaded
 from sayso.assistant.settings import load_settings
@@ -26,7 +27,7 @@ from sayso.cli.output import print_json, say
 @home_option
 @json_option
 def command(paths: tuple[Path, ...], home: Path, as_json: bool) -> None:
-    """Read Markdown, text, HTML, .eml and mbox files into the memory.
+    """Read notes, pages, PDF and Word files, and mail into the memory.
 
     A second run does only what changed. With no PATH, everything that was ingested before is brought up to
     date. A file that cannot be read is named and skipped.
@@ -50,11 +51,20 @@ def command(paths: tuple[Path, ...], home: Path, as_json: bool) -> None:
         say(
             f"Documents: {report.added} added, {report.updated} updated, {report.unchanged} unchanged, "
             f"{report.removed} removed. Skipped: {len(report.skipped)}. Chunks embedded: {embedded}."
-            + (f" Files of other types, ignored: {report.ignored}." if report.ignored else "")
+            + (
+                f" Files of other types, ignored: {report.ignored} ({_types(report)})."
+                if report.ignored
+                else ""
+            )
         )
     nothing_read = not (report.added or report.updated or report.unchanged or report.removed)
     if (report.skipped and nothing_read) or not all(path.expanduser().exists() for path in paths):
         sys.exit(1)
+
+
+def _types(report: IngestReport) -> str:
+    commonest = Counter(report.ignored_types).most_common()
+    return ", ".join(kind for kind, _ in commonest[:12]) + (", …" if commonest[12:] else "")
 
 
 def _embed(memory: Memory, model: str | Path) -> int:
