@@ -1,6 +1,9 @@
+import gc
 import importlib.util
 import os
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -28,6 +31,10 @@ def pytest_sessionstart(session):
         pytest.exit("CI must be able to confine the tests to loopback", returncode=1)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # the tests and all that they import stay, so collections need not walk them
+
+
 @pytest.fixture(autouse=True, scope="session")
 def no_notifications(tmp_path_factory):
     """Waiting questions would otherwise pop up on the developer's desktop."""
@@ -38,10 +45,15 @@ def no_notifications(tmp_path_factory):
     os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def scratch_home(tmp_path_factory, monkeypatch):
+def scratch_home(homes, monkeypatch):
     """No test sees the real home."""
-    home = tmp_path_factory.mktemp("user")
+    home = Path(tempfile.mkdtemp(prefix="user", dir=homes))  # pytest's mktemp lists all earlier folders
     for name in [name for name in os.environ if name.startswith(("SAYSO_", "XDG_")) and "_TEST_" not in name]:
         monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE", "APPDATA"):
