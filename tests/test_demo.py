@@ -47,6 +47,7 @@ def converse(env, *keys):
     return demo.returncode, output.decode()
 
 
+@pytest.mark.fresh_process
 def test_it_completes_with_no_terminal(env):
     done = subprocess.run(DEMO, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
@@ -56,6 +57,7 @@ def test_it_completes_with_no_terminal(env):
 
 
 @terminal
+@pytest.mark.slow
 def test_the_users_answers_decide(env):
     status, output = converse(env, b"nine\n", b"1\n", b"\n")
     assert status == 0 and "found Lunch" in output
@@ -63,6 +65,7 @@ def test_the_users_answers_decide(env):
 
 
 @terminal
+@pytest.mark.slow
 def test_leaving_at_the_question_cleans_up(env):
     status, output = converse(env, b"\x04")
     assert status == 1 and "Aborted" in output and "Traceback" not in output

@@ -145,6 +145,7 @@ def test_a_url():
                 server.kill()
 
 
+@pytest.mark.slow
 def test_a_configured_name_and_suggestions_act_only_once_copied(scratch_home, tmp_path):
     config = scratch_home / ".sayso/config.toml"
     config.parent.mkdir(mode=0o700)

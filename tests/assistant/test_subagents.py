@@ -118,6 +118,7 @@ async def test_approving_a_subagent_approves_nothing_that_it_does(user, endpoint
         assert await call.titles("tree.browse") == ["t"]
 
 
+@pytest.mark.slow
 async def test_the_catalog_is_what_subagents_see_and_never_holds_the_assistant_itself(
     user, endpoint, configure
 ):
@@ -178,6 +179,7 @@ async def test_steps_and_depth_are_limited(user, endpoint, configure):
     assert "depth of 2" in heard(endpoint.requests[2])[0] and "inner" in heard(endpoint.requests[3])[0]
 
 
+@pytest.mark.slow
 async def test_time_is_limited_but_not_a_persons(user, endpoint, configure):
     configure(f"maxSeconds = 2\n{SHOP}")
     async with user.connect("--wait", "2.5") as call:

@@ -1,7 +1,5 @@
 """Questions: forms in both eras, the inbox, waiting, retries and cancellation."""
 
-import time
-
 import pytest
 from support.gateway import READ, rule, tool
 from support.postgres import on_both_stores
@@ -76,9 +74,9 @@ def test_a_question_is_three_short_lines_with_cuts_marked_and_controls_shown(use
         {"action": "cancel"},
     ],
 )
-def test_what_is_no_persons_answer_leaves_the_question_to_the_inbox(user, era, answer):
+def test_what_is_no_persons_answer_leaves_the_question_to_the_inbox(user, join, era, answer):
     mock = user.mock()
-    client = user.run(mock, era=era, capabilities=FORMS)
+    client = join(mock, era=era, capabilities=FORMS)
     id = client.asked(client.start_call("write"))[1](answer)
     question = user.questions()[0]
     assert mock.calls() == []
@@ -87,10 +85,10 @@ def test_what_is_no_persons_answer_leaves_the_question_to_the_inbox(user, era, a
 
 
 @both_eras
-def test_a_slow_decline_is_a_persons(user, era):
-    client = user.run(user.mock(), era=era, capabilities=FORMS)
+def test_a_slow_decline_is_a_persons(user, join, era):
+    client = join(user.mock(), era=era, capabilities=FORMS)
     _, reply = client.asked(client.start_call("write"))
-    time.sleep(1.1)
+    join.pass_time(2)
     assert "declined" in text_of(client.result(reply({"action": "decline"})))
 
 

@@ -43,9 +43,9 @@ def test_they_reach_the_client_after_one_question_from_sayso(user, era, server_e
 
 
 @pytest.mark.parametrize("server_era", ERAS)
-def test_a_continuation_works_once_and_only_for_its_own_call(user, server_era):
+def test_a_continuation_works_once_and_only_for_its_own_call(user, join, server_era):
     mock = user.mock(era=server_era)
-    client = user.run(mock, "--mode", "yolo", era="modern", capabilities=FORMS)
+    client = join(mock, mode="yolo", era="modern", capabilities=FORMS)
     first = client.call("write", {"ask": QUESTION})
     responses = dict.fromkeys(first["inputRequests"], accept("x"))
     retry = {
@@ -61,9 +61,9 @@ def test_a_continuation_works_once_and_only_for_its_own_call(user, server_era):
 
 
 @pytest.mark.parametrize("era", ERAS)
-def test_a_new_deny_stops_a_call_between_its_rounds(user, era):
+def test_a_new_deny_stops_a_call_between_its_rounds(user, join, era):
     mock = user.mock(era="modern")
-    client = user.run(mock, "--mode", "yolo", era=era, capabilities=FORMS)
+    client = join(mock, mode="yolo", era=era, capabilities=FORMS)
     _, reply = client.asked(client.start_call("write", {"ask": QUESTION}))
     user.policy(rule("deny", toolName="write"))
     until(lambda: "write" not in client.tools())
@@ -72,15 +72,15 @@ def test_a_new_deny_stops_a_call_between_its_rounds(user, era):
 
 
 @pytest.mark.parametrize("era", ERAS)
-def test_a_request_that_the_client_cannot_take_is_refused_and_nothing_hangs(user, era):
-    client = user.run(user.mock(), "--mode", "yolo", era=era)
+def test_a_request_that_the_client_cannot_take_is_refused_and_nothing_hangs(user, join, era):
+    client = join(user.mock(), mode="yolo", era=era)
     assert client.call("write", {"ask": QUESTION})["structuredContent"]["answer"]["error"]["code"] == -32601
 
 
 @pytest.mark.parametrize("era", ERAS)
-def test_roots_asked_for_outside_any_call_are_fetched(user, era):
+def test_roots_asked_for_outside_any_call_are_fetched(user, join, era):
     mock = user.mock(wants_roots=True)
-    client = user.run(mock, "--mode", "yolo", era=era, capabilities=EVERYTHING)
+    client = join(mock, mode="yolo", era=era, capabilities=EVERYTHING)
     client.tools()
     request, reply = client.asked(client.start_call("read"))
     assert request["method"] == "roots/list"
@@ -94,18 +94,18 @@ def test_a_legacy_server_that_takes_the_probe_badly_still_works(user, probe):
 
 
 @pytest.mark.parametrize("era", ERAS)
-def test_a_server_of_both_eras_is_spoken_to_in_the_clients(user, era):
+def test_a_server_of_both_eras_is_spoken_to_in_the_clients(user, join, era):
     mock = user.mock(era="both")
-    user.run(mock, era=era)
+    join(mock, era=era)
     assert (bool(mock.seen("initialize")), bool(mock.seen("server/discover"))) == (
         era == "legacy",
         era == "modern",
     )
 
 
-def test_a_call_that_waited_for_roots_is_judged_again(user):
+def test_a_call_that_waited_for_roots_is_judged_again(user, join):
     mock = user.mock(wants_roots=True)
-    client = user.run(mock, "--mode", "yolo", era="modern", capabilities=EVERYTHING)
+    client = join(mock, mode="yolo", era="modern", capabilities=EVERYTHING)
     client.tools()
     _, reply = client.asked(client.start_call("read"))
     user.policy(rule("deny", toolName="read"))
@@ -113,13 +113,13 @@ def test_a_call_that_waited_for_roots_is_judged_again(user):
     assert not ran(client.result(reply({"roots": []}))) and mock.calls() == []
 
 
-def test_a_server_that_wants_roots_before_it_lists_does_not_hang_a_modern_client(user):
-    assert user.run(user.mock(wants_roots="to list"), era="modern", capabilities=EVERYTHING).tools()
+def test_a_server_that_wants_roots_before_it_lists_does_not_hang_a_modern_client(user, join):
+    assert join(user.mock(wants_roots="to list"), era="modern", capabilities=EVERYTHING).tools()
 
 
-def test_an_answer_arrives_even_if_the_call_that_carried_its_question_has_ended(user):
+def test_an_answer_arrives_even_if_the_call_that_carried_its_question_has_ended(user, join):
     mock = user.mock()
-    client = user.run(mock, "--mode", "yolo", era="modern", capabilities=FORMS)
+    client = join(mock, mode="yolo", era="modern", capabilities=FORMS)
     client.call("peek")
     asking = client.start_call("read", {"pause": 0.5, "ask": QUESTION})
     _, reply = client.asked(client.start_call("write", {"sleep": 2}))

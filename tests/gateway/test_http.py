@@ -137,6 +137,7 @@ def test_a_legacy_servers_request_that_could_be_for_two_sessions_is_refused(user
 
 
 @pytest.mark.parametrize("era", ERAS)
+@pytest.mark.slow
 def test_odd_and_large_messages_arrive_intact_through_http_on_both_sides(user, era):
     inner = serving(user, user.mock(era=era), "--no-auth", "--mode", "yolo")
     user.env["SAYSO_TOKEN"] = "dummy"

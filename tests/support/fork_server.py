@@ -13,17 +13,23 @@ import threading
 import traceback
 from contextlib import suppress
 
-IMPORTED_LATE = "uvloop psycopg uvicorn jsonschema truststore anyio._backends._asyncio encodings.idna"
+LARGE = "aiohttp cryptography httpx2 jsonschema jwt mcp psycopg pydantic truststore uvicorn"
+SMALL = "uvloop encodings.idna anyio._backends._asyncio"
 
 
-def preload():
+def preload(with_large):
+    """A fork costs in proportion to the memory in use, so the large libraries have a server of their own."""
     import sayso
 
+    left_out = [] if with_large else LARGE.split()
+    sys.modules.update(dict.fromkeys(left_out))  # importing one of these now fails
     names = [module.name for module in pkgutil.walk_packages(sayso.__path__, "sayso.", lambda _: None)]
-    for name in [*names, *IMPORTED_LATE.split()]:
+    for name in [*names, *SMALL.split(), *LARGE.split()]:
         if not name.endswith("__main__"):
-            with suppress(Exception):  # the command that needs it fails later, and shows why
+            with suppress(Exception):  # the command that needs it imports it itself
                 importlib.import_module(name)
+    for name in left_out:
+        del sys.modules[name]
     assert threading.active_count() == 1, "an import started a thread, which a fork would lose"
     gc.freeze()
 
@@ -91,5 +97,5 @@ def run(args):
 
 if __name__ == "__main__":
     del sys.path[0]
-    preload()
+    preload(sys.argv[2] == "True")
     run(serve(socket.socket(fileno=int(sys.argv[1]))))

@@ -18,7 +18,9 @@ from pathlib import Path
 import pytest
 
 _COMMAND = [sys.executable, "-m", "sayso"]
+_SERVER = Path(__file__).with_name("fork_server.py")
 _ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
+_NEED_LARGE_LIBRARIES = {"assistant", "demo", "login", "--http", "--url", "--web"}
 _fork_exec = getattr(subprocess, "_fork_exec", None)
 
 
@@ -28,11 +30,11 @@ def _read_at_start(env):
     return {name: env[name] for name in names if name != b"PYTHONDONTWRITEBYTECODE"}
 
 
-class ForkServer:
+class Forks:
     def __init__(self):
         self._env = {name: value for name, value in os.environb.items() if not name.startswith(b"SAYSO_")}
         self._env.pop(b"PYTHONDONTWRITEBYTECODE", None)
-        self._process, self._lock = None, threading.Lock()
+        self.servers = {large: ForkServer(self._env, large) for large in (False, True)}
 
     def fork_exec(self, *given):
         """Stands in for the function with which `subprocess` starts every process."""
@@ -42,8 +44,20 @@ class ForkServer:
         unusual = len(kept_fds) > 1 or (group, gid, groups, uid, umask) != (-1, None, None, None, -1)
         if argv[:3] != _COMMAND or unusual or preexec_fn or _read_at_start(env) != _read_at_start(self._env):
             return _fork_exec(*given)
-        request = [*map(os.fsdecode, argv[3:])], os.path.abspath(cwd or "."), env, new_session
+        args = [*map(os.fsdecode, argv[3:])]
+        server = self.servers[b"SAYSO_DATABASE_URL" in env or not _NEED_LARGE_LIBRARIES.isdisjoint(args)]
         streams = [number if fd == -1 else fd for number, fd in enumerate((stdin, stdout, stderr))]
+        return server.fork((args, os.path.abspath(cwd or "."), env, new_session), streams)
+
+
+class ForkServer:
+    _lock = threading.Lock()  # one for all, since adopting orphans is a setting of this whole process
+
+    def __init__(self, env, with_large_libraries):
+        self._env, self._large, self._process = env, with_large_libraries, None
+
+    def fork(self, request, streams):
+        """The id of a new child of this process."""
         with self._lock:
             self._start()
             ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1, 0, 0, 0)
@@ -67,7 +81,7 @@ class ForkServer:
     def _start(self):
         if not self._process:
             self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            argv = [sys.executable, Path(__file__).with_name("fork_server.py"), str(theirs.fileno())]
+            argv = [sys.executable, _SERVER, str(theirs.fileno()), str(self._large)]
             with theirs:
                 self._process = subprocess.Popen(
                     argv, env=self._env, cwd="/", stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()]
@@ -79,14 +93,15 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session")
-def fork_server():
-    server = ForkServer()
-    yield server
-    server.close()
+def forks():
+    forks = Forks()
+    yield forks
+    for server in forks.servers.values():
+        server.close()
 
 
 @pytest.fixture(autouse=True)
 def forked_commands(request, monkeypatch):
     fresh = request.node.get_closest_marker("fresh_process") or request.config.option.fresh_processes
     if sys.platform == "linux" and _fork_exec and not fresh:
-        monkeypatch.setattr(subprocess, "_fork_exec", request.getfixturevalue("fork_server").fork_exec)
+        monkeypatch.setattr(subprocess, "_fork_exec", request.getfixturevalue("forks").fork_exec)

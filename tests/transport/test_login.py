@@ -150,6 +150,7 @@ async def test_a_configured_name_logs_in_and_a_rejected_token_is_refreshed_once(
         assert advised(await owner.call("whoami")) == [url]
 
 
+@pytest.mark.slow
 def test_of_several_processes_one_refreshes_and_none_loads_the_sdk_without_need(url, control):
     control(lifetime=1)
     login(url)
