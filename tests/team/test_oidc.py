@@ -103,6 +103,13 @@ def test_a_client_is_told_where_to_get_a_jwt_and_with_which_scope(team, issuer):
     assert team.post(replica, issuer.sign(scope="openid tools"))[0] == 200
 
 
+def test_entra_is_asked_for_a_whole_scope_and_writes_only_its_last_part(team, issuer):
+    replica = issuer.replica('oidcScope = "api://app/tools"')
+    assert team.post(replica, issuer.sign(scp="openid tools"))[0] == 200
+    assert team.post(replica, issuer.sign(scp="app"))[0] == 403
+    assert team.post(replica, issuer.sign(scope="tools"))[0] == 403
+
+
 def test_principals_and_roles_of_jwts_are_apart_from_those_of_tokens(team, issuer):
     team.user.policy(
         rule("allow", mcpName="mock", toolName="write", principal="ann"),

@@ -181,8 +181,9 @@ async def test_a_batch_from_the_server_is_taken_apart():
 async def test_no_server_means_unsent_and_the_reason_keeps_the_url_secret():
     port = network.free_port()
     async with linked(f"http://me:secret@127.0.0.1:{port}/secret?key=secret", modern=True) as owner:
+        fix = "check the port, and that the server is running"
         assert await owner.call() == Failed(
-            f"cannot connect to http://127.0.0.1:{port}: connection refused", True
+            f"cannot connect to http://127.0.0.1:{port}: connection refused; {fix}", True
         )
         server = Server()
         async with mock(server, port):
@@ -282,7 +283,9 @@ async def test_a_wrong_path_is_reported_as_the_first_refusal():
 
     async with mock(nothing) as origin:
         async with linked(origin) as owner:
-            assert (await owner.initialize()).reason == f"{origin} answered HTTP 404: Cannot POST"
+            assert (await owner.initialize()).reason.startswith(
+                f"{origin} answered HTTP 404: Cannot POST; check"
+            )
         with pytest.raises(TransportError, match="HTTP 404: Cannot GET"):
             async with linked(origin, sse=True):
                 pass

@@ -1,4 +1,4 @@
-"""One connection to one server, whatever carries it. A link moves messages and knows no routing."""
+"""One connection to one server, whatever carries it. A transport moves messages and knows no routing."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class TransportError(SaysoError):
 
 
 class TransportEvents(Protocol):
-    """What a link tells its owner, always on the event loop and never from inside `send`."""
+    """What a transport tells its owner, always on the event loop and never from inside `send`."""
 
     def received(self, message: Message, parent: RequestId | None) -> None:
         """`parent` is the request on whose response stream the message came, where there is one."""
@@ -24,7 +24,7 @@ class TransportEvents(Protocol):
         """This request will get no response. `unsent` promises that the server did not act on it."""
 
     def closed(self, reason: str) -> None:
-        """The link is dead: the process ended, or the session expired. Told at most once."""
+        """The transport is dead: the process ended, or the session expired. Told at most once."""
 
     def congested(self, full: bool) -> None:
         """The server stopped taking bytes, or takes them again."""
@@ -32,10 +32,10 @@ class TransportEvents(Protocol):
 
 class Transport(Protocol):
     async def open(self) -> None:
-        """Raises LinkError."""
+        """Raises TransportError."""
 
     def send(self, message: Json, headers: Mapping[str, str] | None = None) -> None:
-        """Never blocks or raises. `headers` are a tool's `Mcp-Param-*` headers, for links that have any."""
+        """Never blocks or raises. `headers` are a tool's `Mcp-Param-*` headers, where HTTP is used."""
 
     def abandon(self, id: RequestId, reason: str | None = None) -> None:
         """Cancel a request, in the way that this transport and the request's era call for."""
@@ -44,4 +44,4 @@ class Transport(Protocol):
         """Stop or resume reading from the server, so that a slow client slows it down."""
 
     async def close(self) -> None:
-        """End the link and everything that it started. No event follows."""
+        """End the transport and everything that it started. No event follows."""

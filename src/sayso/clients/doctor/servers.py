@@ -68,7 +68,7 @@ async def _start_all(
         label = f"{server.name} ({', '.join(users)})"
         try:
             async with turns:
-                found = await probe(server, structs.replace(options, home=home), timeout)
+                found = await probe(server, structs.replace(options, home=home), timeout, quiet=True)
         except SaysoError as error:
             reason = str(error).removeprefix(f"server {server.name}: ")
             return CheckResult("error", "server", f"{label}: {reason}", _fix(server))

@@ -7,14 +7,14 @@ import os
 import time
 
 from sayso.base.wire import jsonrpc
-from sayso.base.wire.jsonrpc import BadMessage, Message
+from sayso.base.wire.jsonrpc import BadMessage, Message, RpcError
 from sayso.gateway import dispatch
 from sayso.gateway.downstream.session import Session
 from sayso.gateway.gateway import Gateway
 from sayso.net.stdio.pipes import LineReader, LineWriter
 from sayso.net.stdio.transport import read_line
 
-_LINGER_SECONDS = 3.0
+_LINGER_SECONDS = 60.0  # for a server to answer once stdin has ended; as long as most clients would wait
 
 
 class StdioServer:
@@ -39,19 +39,30 @@ class StdioServer:
         await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         for task in waits:
             task.cancel()
-        session, deadline = self._session, time.monotonic() + _LINGER_SECONDS
-        session.hang_up()
-        # A script may close stdin and still read the answers. Nobody is left to wait for a person, though.
-        while not self._stop.is_set() and time.monotonic() < deadline:
-            for exchange in list(session.exchanges.values()):
-                if exchange.holding or exchange.method == "subscriptions/listen":
-                    exchange.cancel()
-            if not (session.exchanges or self._writer.backlog):
-                break
-            await asyncio.sleep(0.01)
+        self._session.hang_up()
+        await self._answer_the_rest()
         self._reader.close()
-        self._gateway.end_session(session)
+        self._gateway.end_session(self._session)
         self._writer.close()
+
+    async def _answer_the_rest(self) -> None:
+        """A script may close stdin and still read the answers. Nobody is left to wait for a person."""
+        requests, deadline = self._session.exchanges, time.monotonic() + _LINGER_SECONDS
+        while not self._stop.is_set() and self._writer.has_reader():
+            for request in list(requests.values()):
+                if request.holding or request.method == "subscriptions/listen":
+                    request.cancel()
+            if not (requests or self._writer.backlog):
+                return
+            if any(server.starting for pool in self._gateway.servers.values() for server in pool.all()):
+                deadline = time.monotonic() + _LINGER_SECONDS  # a start has a time-out of its own
+            elif time.monotonic() > deadline:
+                late = f"sayso: no answer within {_LINGER_SECONDS:g} s after stdin ended; keep it open longer"
+                for request in list(requests.values()):
+                    request.cancel()
+                    self._send(jsonrpc.failure(request.id, RpcError(jsonrpc.INTERNAL_ERROR, late)))
+                return
+            await asyncio.sleep(0.01)
 
     def _on_line(self, line: bytes) -> None:
         try:

@@ -91,7 +91,7 @@ class Webhook:
             "webhook-timestamp": now,
             "webhook-signature": f"v1,{signature.decode()}",
         }
-        return (await request(self._url, body, headers))[0]
+        return (await request("POST", self._url, headers=headers, data=body, most_bytes=0)).status
 
     def _body(self, question: Question) -> bytes:
         subject, view = question.subject, question_view(question)

@@ -22,6 +22,7 @@ from sayso.base.wire.revisions import (
     VERSION_KEY,
     table,
 )
+from sayso.gateway.upstream.pages import Pages
 from sayso.net.transport import Transport
 from sayso.state.config.limits import Limits
 from sayso.state.config.parent_gateway import with_parent_env
@@ -81,6 +82,10 @@ class Connection:
 
             self.link = StdioTransport(with_parent_env(config, options), self, limits, options.folder)
         self.pending: dict[RequestId, Pending] = {}
+        # Some servers refuse each notification with an error that has no id. It answers no request.
+        self._notices = 0  # how many such errors may still come
+        self._last_id_before_notice = 0
+        self._last_id = 0
         self.new_id = itertools.count(1).__next__
         self.ended: str | None = None  # why
         self.drained = asyncio.Event()
@@ -112,15 +117,17 @@ class Connection:
         if self.ended:
             asyncio.get_running_loop().call_soon(pending.fail, self.ended, True)
             return
-        self.pending[id] = pending
+        self.pending[id], self._last_id = pending, id
         self.link.send({"jsonrpc": "2.0", "id": id, "method": method, "params": params}, headers)
 
     def cancel(self, id: int, reason: str | None = None) -> None:
         if self.pending.pop(id, None) and not self.ended:
+            self._count_notice()
             self.link.abandon(id, reason)
 
     def send(self, message: Json) -> None:
         if not self.ended:
+            self._count_notice()
             self.link.send(message)
 
     async def call(self, method: str, params: Json, *, cancellable: bool = True) -> Json:
@@ -136,20 +143,23 @@ class Connection:
 
     async def all_pages(self, method: str, key: str, client: ClientInfo) -> Json:
         """The first page, with the items of all."""
-        first: Json = {}
-        items: list[Json] = []
-        cursors: set[str] = set()
-        params: Json = {}
-        while len(cursors) < _MOST_PAGES:
-            page = await self.call(method, self.in_its_era(params, client))
+        pages = Pages(key)
+        params: Json | None = {}
+        for _ in range(_MOST_PAGES):
+            if params is None:
+                return pages.whole()
+            try:
+                page = await self.call(method, self.in_its_era(params, client))
+            except RpcError as error:
+                # An empty cursor is a cursor like any other, but some servers mean "no more" by it.
+                if params.get("cursor") == "" and not isinstance(error, ServerError):
+                    return pages.whole()
+                raise
             if not isinstance(page.get(key), list):
+                if params.get("cursor") == "":
+                    return pages.whole()
                 raise ServerError(self.name, f"its answer to {method} has no list of {key}")
-            first, cursor = first or page, page.pop("nextCursor", None)
-            items += (item for item in page[key] if isinstance(item, dict))
-            if not cursor or not isinstance(cursor, str) or cursor in cursors:
-                return {**first, key: items}
-            cursors.add(cursor)
-            params = {"cursor": cursor}
+            params = pages.add(page)
         raise ServerError(self.name, f"its {method} has no last page")
 
     def in_its_era(self, params: Json, client: ClientInfo) -> Json:
@@ -174,6 +184,10 @@ class Connection:
         self._end(reason)
         await self.link.close()
 
+    def _count_notice(self) -> None:
+        self._notices += 1
+        self._last_id_before_notice = self._last_id
+
     def _end(self, reason: str) -> None:
         self.ended = self.ended or reason
         self.drained.set()
@@ -187,6 +201,8 @@ class Connection:
         if message.method is not None:
             self._on_message(self, message, None if parent is None else self.pending.get(parent))
         elif pending := self.pending.pop(message.id, None) or self._claimant(message):  # type: ignore[arg-type]
+            if self._notices and type(message.id) is int and message.id > self._last_id_before_notice:
+                self._notices = 0  # it has read past them
             pending.resolve(message)
 
     def failed(self, id: RequestId, reason: str, *, unsent: bool) -> None:
@@ -209,11 +225,12 @@ class Connection:
         """Who is waiting for a response whose id is off. Leaving them would be a hang."""
         if isinstance(message.id, str) and message.id.isdecimal() and len(message.id) < 20:
             return self.pending.pop(int(message.id), None)
-        unread = isinstance(message.error, dict) and message.error.get("code") in (
-            PARSE_ERROR,
-            INVALID_REQUEST,
-        )
-        if message.id is None and unread and len(self.pending) == 1:
+        if message.id is not None or not isinstance(message.error, dict):
+            return None
+        code = message.error.get("code")
+        if self._notices and code != PARSE_ERROR:
+            self._notices -= 1
+        elif code in (PARSE_ERROR, INVALID_REQUEST) and len(self.pending) == 1:
             return self.pending.popitem()[1]
         return None
 

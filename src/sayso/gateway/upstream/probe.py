@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
@@ -46,8 +46,10 @@ class _Alone:
         pass  # the caller gets it as an error
 
 
-async def probe(config: ServerConfig, options: Options, timeout: float = 60) -> Probe:
-    """Raises SaysoError, with the server's name and the cause."""
+async def probe(config: ServerConfig, options: Options, timeout: float = 60, *, quiet: bool = False) -> Probe:
+    """Raises SaysoError, with the server's name and the cause. `quiet` keeps back the server's stderr."""
+    config = structs.replace(config, quiet=quiet)
+    timeout = max(timeout, config.start_timeout or 0)
     upstream, started = Supervisor(config, Limits(), options, _Alone()), time.monotonic()
     try:
         async with asyncio.timeout(timeout):

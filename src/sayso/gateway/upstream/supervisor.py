@@ -97,6 +97,11 @@ class Supervisor:
         return not busy and time.monotonic() - self.used > 1
 
     @property
+    def starting(self) -> bool:
+        """Whether its first handshake or its first list of tools is under way."""
+        return self.listing is None and not self._failures and bool(self._connecting or self._fetching)
+
+    @property
     def busy(self) -> bool:
         """Whether it is working on a client's request. Some servers answer nothing else meanwhile."""
         return self.connection is not None and self.connection.has_client_requests()

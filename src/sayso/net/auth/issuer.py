@@ -8,7 +8,7 @@ import time
 from urllib.parse import urlsplit
 
 from sayso.base import log
-from sayso.base.jsontext import Json, loads
+from sayso.base.jsontext import Json
 from sayso.net.outbound import Unreachable, request
 from sayso.state.config.team import is_protected
 
@@ -79,9 +79,6 @@ class Issuer:
 
 
 async def _get(url: str) -> Json:
-    status, body = await request(url)
-    try:
-        value = loads(body) if status == 200 else None
-    except (ValueError, RecursionError):
-        value = None
+    reply = await request("GET", url)
+    value = reply.json() if reply.status == 200 else None
     return value if isinstance(value, dict) else {}

@@ -90,9 +90,17 @@ class Verifier:
             raise _invalid("its email address is not verified")
         marks = team.oidc_approvers.items()
         approves = bool(marks) and all(value in _values(claims, claim) for claim, value in marks)
-        if not approves and team.oidc_scope and team.oidc_scope not in _values(claims, "scope"):
+        if not approves and team.oidc_scope and not _has_scope(claims, team.oidc_scope):
             raise AuthError(403, f"the JWT lacks the scope {team.oidc_scope}", "insufficient_scope")
         return Identity(OIDC_PREFIX + name, "approver" if approves else "caller", None, float(claims["exp"]))
+
+
+def _has_scope(claims: Json, scope: str) -> bool:
+    """Entra is asked for api://APP/NAME and writes only NAME in `scp`. The audience has named the app."""
+    if scope in _values(claims, "scope"):
+        return True
+    app, _, name = scope.rpartition("/")
+    return bool(app and name) and name in _values(claims, "scp")
 
 
 def _values(claims: Json, name: str) -> list[Any]:

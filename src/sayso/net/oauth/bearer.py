@@ -1,12 +1,14 @@
-"""The token for a link's next request. The SDK, which is slow to import, is loaded only to refresh one."""
+"""The token for a server's next request. The SDK, which is slow to import, is loaded only to refresh one."""
 
 from __future__ import annotations
 
 import asyncio
 import importlib
 import math
+import os
 import re
 import shlex
+import subprocess
 import time
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import msgspec
 
 from sayso.base.errors import SaysoError
 from sayso.net.oauth.login_file import LoginFile, NewerFormat, NoKey
+from sayso.net.oauth.options import LoginNeeded
 from sayso.state.config.home import find_home
 from sayso.state.config.servers import ServerConfig
 
@@ -39,7 +42,7 @@ class _State(msgspec.Struct):
 
 class Bearer:
     def __init__(self, config: ServerConfig, home: Path) -> None:
-        self._name, self._url, self._home = config.name, config.url or "", home
+        self._config, self._url, self._home = config, config.url or "", home
         self._file = LoginFile(home, self._url)
         self._stamp: object = None
         self._tokens: _Tokens | None = None
@@ -61,13 +64,22 @@ class Bearer:
 
     def advice(self, challenge: str = "", *flags: str) -> str:
         """The command that mends a missing login. A URL that may hold a key is not repeated."""
-        words = ["sayso", "login", self._name if re.search("[?@]", self._url) else self._url, *flags]
+        oauth, is_secret = (
+            self._config.oauth,
+            re.search("[?@]", self._url) or self._url in os.environ.values(),
+        )
+        words = ["sayso", "login", self._config.name if is_secret else self._url, *flags]
+        words += ["--only-scopes", *(f"--scope={scope}" for scope in oauth.scopes)] if oauth.scopes else []
+        words += ["--client-id", oauth.client_id] if oauth.client_id else []
+        words += ["--redirect-uri", oauth.redirect_uri] if oauth.redirect_uri else []
         scopes = re.search(r'\bscope=(?:"([\w:/. -]{1,400})"|([\w:/.-]{1,400}))', challenge, re.ASCII)
         if scopes and "insufficient_scope" in challenge:
             words += [f"--scope={scope}" for scope in (scopes[1] or scopes[2]).split()]
         if self._home != find_home("~/.sayso"):
             words += ["--home", str(self._home)]
-        return f"run `{shlex.join(words)}`"
+        command = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        secret = " with the client's secret in SAYSO_CLIENT_SECRET" if oauth.client_secret else ""
+        return f"run `{command}`{secret}" + (" (its whole URL may stand for the name)" if is_secret else "")
 
     async def close(self) -> None:
         if self._updating:
@@ -95,6 +107,6 @@ class Bearer:
         from sayso.net.oauth import client
 
         try:
-            return await client.fresh_token(self._url, self._file, login, rejected)
-        except client.LoginNeeded as error:
-            raise SaysoError(f"{error}; {self.advice()}") from None
+            return await client.fresh_token(self._config, self._file, login, rejected)
+        except LoginNeeded as error:
+            raise SaysoError(f"{error}; {self.advice('', *error.flags)}") from None

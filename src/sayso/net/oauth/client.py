@@ -4,102 +4,153 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import httpx2
 from mcp.client import oauth as sdk
 
 from sayso.base.errors import SaysoError
-from sayso.base.text import cut
-from sayso.base.wire import jsonrpc
+from sayso.net.oauth import advice
+from sayso.net.oauth.discovery import Search, not_https, same_issuer
+from sayso.net.oauth.http import LoginHttp
 from sayso.net.oauth.login_file import Login, LoginFile, NewerFormat
-from sayso.net.remote.http_client import is_loopback, parse_url
+from sayso.net.oauth.options import LoginNeeded, LoginOptions, Provider
+from sayso.net.oauth.steps import Steps
+from sayso.net.outbound import Unreachable
+from sayso.net.routing import is_loopback, parse_url
 from sayso.state.config.servers import ServerConfig
 
+Show = Callable[[str, str], Awaitable[None]]
 _USER = "local"
 
 
-class LoginNeeded(SaysoError):
-    """Only a person can get a new token."""
+class LoggedIn(NamedTuple):
+    sealed: bool  # with a key in the keyring
+    lasts: bool  # it can be refreshed, or does not expire
 
 
-@dataclass(frozen=True, kw_only=True)
-class LoginOptions:
-    scopes: Sequence[str] = ()
-    client_id: str | None = None
-    client_secret: str | None = None
-    port: int = 0
-    use_keyring: bool = True
-    timeout: float = 300
-
-
-async def log_in(
-    config: ServerConfig, home: Path, options: LoginOptions, show: Callable[[str, str], Awaitable[None]]
-) -> bool:
-    """Let the user log in, and save the tokens. Returns whether the keyring is used.
+async def log_in(config: ServerConfig, home: Path, options: LoginOptions, show: Show) -> LoggedIn:
+    """Let the user log in, and save the tokens.
 
     `show` gets the page to visit, and a loopback address that leads to it and is safe to give to a program.
     The flow runs in memory, so one that fails leaves the saved login as it was.
     """
-    url = config.url or ""
-    if (parsed := parse_url(url)).scheme != "https" and not is_loopback(parsed):
-        raise SaysoError(f"{parsed.origin()} is not HTTPS, so a token sent there could be read on the way")
-    file, memory = LoginFile(home, url), sdk.InMemoryOAuthStore()
-    key = sdk.StoreKey(kind="tokens", context=sdk.AuthContext(server_url=url, user_id=_USER))
-    if old := await _readable(file):
-        await memory.compare_and_set(key, None, old.state, None)  # its registration and scopes carry over
-    client = old.client if old else None
-    challenge = await _challenge(config)
+    http = LoginHttp(config)
+    file = LoginFile(home, http.url)
+    old = await _readable(file)
+    provider = options.provider.over(old.provider if old else Provider())
+    if (url := parse_url(http.url)).scheme != "https" and not (is_loopback(url) or provider.allow_http):
+        raise SaysoError(not_https(url))
     try:
-        if options.client_id:
-            issuer = await _issuer(url, challenge)
-            client = {"issuer": issuer, "client_id": options.client_id}
-            client |= {"client_secret": options.client_secret} if options.client_secret else {}
-        steps = _Steps(options.scopes)
-        await sdk.authorize_in_browser(
-            _auth(url, memory, client, options.port, steps),
-            challenge,
-            open_url=lambda redirect: show(steps.page, redirect),
-            timeout=options.timeout,
-        )
-    except sdk.PreRegistrationRequiredError as error:
-        port = parse_url(error.redirect_uri).port
-        raise SaysoError(
-            f"{error.issuer} does not register clients by itself. Register one there with the redirect URI "
-            f"{error.redirect_uri}, then log in with --client-id ID --port {port}"
-        ) from None
-    except sdk.OAuthError as error:
+        challenge = await http.challenge()
+    except Unreachable as problem:
+        raise SaysoError(f"cannot reach {config.name}: {problem}") from None
+    try:
+        login = await _Attempt(http, challenge, options, old).run(show)
+    except SaysoError as error:
         hint = "" if challenge or old else " (the server did not ask for a login, and may need none)"
-        raise SaysoError(f"cannot log in to {config.name}: {_explained(error)}{hint}") from None
-    state = await memory.get(key)
-    assert state is not None
-    return await asyncio.to_thread(file.create, Login(state, client), use_keyring=options.use_keyring)
+        raise SaysoError(f"cannot log in to {config.name}: {error}{hint}") from None
+    sealed = await asyncio.to_thread(file.create, login, use_keyring=options.use_keyring)
+    tokens = _tokens(login)
+    return LoggedIn(sealed, bool(tokens and (tokens.refresh_token or tokens.expires_at is None)))
 
 
-async def log_out(url: str, home: Path) -> bool | None:
+async def log_out(config: ServerConfig, home: Path) -> bool | None:
     """Forget a login. Returns whether its issuer also revoked it, or None if there was none."""
-    file = LoginFile(home, url)
+    file = LoginFile(home, config.url or "")
     if file.stamp() is None:
         return None
     revoked = False
     if login := await _readable(file):
         with contextlib.suppress(sdk.OAuthError):
-            revoked = await _auth(url, _Store(file), login.client).delete_tokens()
+            revoked = await _saved_auth(config, file, login).delete_tokens()
     await asyncio.to_thread(file.remove)
     return revoked
 
 
-async def fresh_token(url: str, file: LoginFile, login: Login, rejected: str | None) -> str:
+async def fresh_token(config: ServerConfig, file: LoginFile, login: Login, rejected: str | None) -> str:
     """The SDK keeps a lock in the stored state, so of several processes only one uses the refresh token."""
     try:
-        return await _auth(url, _Store(file), login.client).get_access_token(rejected_token=rejected)
+        return await _saved_auth(config, file, login).get_access_token(rejected_token=rejected)
     except sdk.OAuthUnavailableError as error:
-        raise SaysoError(f"the login cannot be refreshed at the moment: {_explained(error)}") from None
+        raise SaysoError(f"the login cannot be refreshed at the moment: {advice.cause(error)}") from None
     except sdk.OAuthError as error:
-        raise LoginNeeded(f"the login is no longer valid ({_explained(error)})") from None
+        flags = ["--no-resource"] if advice.refuses_resource(error) and not login.provider.no_resource else []
+        raise LoginNeeded(f"the login is no longer valid ({advice.cause(error)})", *flags) from None
+
+
+class _Attempt:
+    """One login, from the search for its issuer to its tokens. Raises SaysoError."""
+
+    def __init__(
+        self, http: LoginHttp, challenge: sdk.Challenge | None, options: LoginOptions, old: Login | None
+    ) -> None:
+        self._http, self._challenge, self._options, self._old = http, challenge, options, old
+        self._provider = options.provider.over(old.provider if old else Provider())
+
+    async def run(self, show: Show) -> Login:
+        found = await self._search()
+        client = self._client(found.authorization_server.issuer)
+        memory = sdk.InMemoryOAuthStore()
+        key = sdk.StoreKey(kind="tokens", context=sdk.AuthContext(server_url=self._http.url, user_id=_USER))
+        if self._old:  # its registration and scopes carry over
+            await memory.compare_and_set(key, None, self._old.state, None)
+        steps = Steps(self._http, self._provider, found, self._options.scopes)
+        redirects = self._redirect_uris(found.authorization_server)
+        for redirect_uri in redirects:
+            try:
+                await sdk.authorize_in_browser(
+                    _auth(self._http, memory, client, self._provider, steps, redirect_uri),
+                    self._challenge,
+                    open_url=lambda start: show(steps.page, start),
+                    timeout=self._options.timeout,
+                )
+                break
+            except sdk.PreRegistrationRequiredError as error:
+                raise SaysoError(advice.for_registration(error)) from None
+            except sdk.OAuthError as error:
+                if error.reason != "registration_refused" or redirect_uri == redirects[-1]:
+                    fix = advice.fix(error, self._provider)
+                    raise SaysoError(advice.cause(error) + (f". {fix}" if fix else "")) from None
+        state = await memory.get(key)
+        assert state is not None
+        return Login(state, client, self._provider)
+
+    async def _search(self) -> sdk.Discovery:
+        tokens = _tokens(self._old) if self._old else None
+        before = tokens.authorization_server.issuer if tokens else None
+        search = Search(self._http, self._provider)
+        found = await search.run(self._challenge, before)
+        is_new = before and not same_issuer(before, found.authorization_server.issuer)
+        if is_new and self._provider != self._options.provider:  # what was allowed one, no other inherits
+            self._provider = self._options.provider
+            return await self._search()
+        if search.faults:
+            raise SaysoError(advice.for_faults(search.faults))
+        return found
+
+    def _client(self, issuer: str) -> dict[str, str] | None:
+        """One that the user registered. It stays with the issuer that it was first used with."""
+        options, saved = self._options, self._old.client if self._old else None
+        if not options.client_id:
+            return saved
+        known = saved if saved and saved["client_id"] == options.client_id else {}
+        secret = {"client_secret": options.client_secret} if options.client_secret else {}
+        return {"issuer": issuer, "client_id": options.client_id} | known | secret
+
+    def _redirect_uris(self, server: sdk.AuthorizationServerMetadata) -> list[str]:
+        """To be tried in turn, until the issuer registers one."""
+        port = self._options.port
+        if given := self._provider.redirect_uri:
+            url = parse_url(given)
+            return [given if url.explicit_port and not port else _with_port(given, port)]
+        # Either the path or the callback's `iss` must show which issuer answered (RFC 9700, 4.4.2).
+        paths = ["{issuer_hash}/callback"]
+        if server.authorization_response_iss_parameter_supported:
+            paths.append("callback")
+        return [f"http://{host}:{port}/{path}" for path in paths for host in ("127.0.0.1", "localhost")]
 
 
 class _Store(sdk.InMemoryOAuthStore):
@@ -123,66 +174,44 @@ class _Store(sdk.InMemoryOAuthStore):
         return await asyncio.to_thread(self._file.swap, expected, value)
 
 
-class _Steps(sdk.OAuthSteps):
-    """Adds the user's scopes, and keeps the page's address, which the SDK does not pass to `open_url`."""
-
-    def __init__(self, scopes: Sequence[str]) -> None:
-        self.page = ""
-        self._scopes = scopes
-
-    async def select_scopes(self, ctx: sdk.StepContext, discovery: sdk.Discovery, /) -> list[str]:
-        return await super().select_scopes(replace(ctx, additional_scopes=self._scopes), discovery)
-
-    async def start_authorization(self, *args: Any, **params: str | None) -> sdk.PendingAuthorization:
-        pending = await super().start_authorization(*args, **params)
-        self.page = pending.url
-        return pending
+def _saved_auth(config: ServerConfig, file: LoginFile, login: Login) -> sdk.UserAuth:
+    http = LoginHttp(config)
+    return _auth(http, _Store(file), login.client, login.provider, Steps(http, login.provider))
 
 
 def _auth(
-    url: str,
+    http: LoginHttp,
     store: sdk.OAuthStore,
     client: dict[str, str] | None,
-    port: int = 0,
-    steps: sdk.OAuthSteps | None = None,
+    provider: Provider,
+    steps: Steps,
+    redirect_uri: str | None = None,
 ) -> sdk.UserAuth:
-    registered = sdk.RegisteredClient.model_validate(client) if client else None
+    left_out = {"resource": None} if provider.no_resource else {}
+    settings = sdk.ServerSettings(
+        client=sdk.RegisteredClient.model_validate(client) if client else None,
+        redirect_uri=redirect_uri,
+        allow_fixed_redirect_uri=True,  # `_redirect_uris` has seen to that
+        allow_insecure_http=provider.allow_http or is_loopback(parse_url(http.url)),
+        authorization_params=left_out,
+        token_params=left_out,
+    )
     app = sdk.OAuthApp(
         "sayso",
         store=store,
-        redirect_uri=f"http://127.0.0.1:{port}/{{issuer_hash}}/callback",
-        server_settings={url: sdk.ServerSettings(client=registered)},
+        server_settings={http.url: settings},
         steps=steps,
-        http_client_factory=_http_client,
+        http_client_factory=http.client,
     )
-    return app.auth(url, user_id=_USER)
+    return app.auth(http.url, user_id=_USER)
 
 
-def _http_client() -> httpx2.AsyncClient:
-    """As on the link itself, loopback never goes through a proxy."""
-    return httpx2.AsyncClient(mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")})
+def _with_port(uri: str, port: int) -> str:
+    return re.sub(r"^(http://(?:\[.*?\]|[^:/?]+))(?::\d+)?", rf"\g<1>:{port}", uri)
 
 
-async def _challenge(config: ServerConfig) -> sdk.Challenge | None:
-    """What the server says to a stranger, which may name its metadata and the scopes that it wants."""
-    url = config.url or ""
-    headers = {name: value.strip() for name, value in config.headers.items()}
-    headers["Accept"] = "application/json, text/event-stream"
-    ping = jsonrpc.request(0, "ping")
-    try:
-        async with _http_client() as http:
-            for method, body in ("POST", ping), ("GET", None):
-                async with http.stream(method, url, headers=headers, json=body, timeout=20) as response:
-                    if challenge := sdk.Challenge.from_response(response, url):
-                        return challenge
-    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-        raise SaysoError(f"cannot reach {parse_url(url).origin()} ({type(error).__name__})") from None
-    return None
-
-
-async def _issuer(url: str, challenge: sdk.Challenge | None) -> str:
-    context = sdk.StepContext(server_url=url, challenge=challenge, http_client_factory=_http_client)
-    return (await sdk.OAuthSteps().discover(context)).authorization_server.issuer
+def _tokens(login: Login) -> sdk.Tokens | None:
+    return sdk.StoredTokens.model_validate_json(login.state).tokens
 
 
 async def _readable(file: LoginFile) -> Login | None:
@@ -190,16 +219,9 @@ async def _readable(file: LoginFile) -> Login | None:
     try:
         login = await asyncio.to_thread(file.read)
         if login:
-            sdk.StoredTokens.model_validate_json(login.state)
+            _tokens(login)
     except NewerFormat:
         raise
     except (SaysoError, ValueError):
         return None
     return login
-
-
-def _explained(error: sdk.OAuthError) -> str:
-    first, *rest = str(error).split(". ")
-    # Advice on the SDK's own settings is of no use to our user.
-    said = ". ".join([first, *(part for part in rest if "ServerSettings" not in part)])
-    return cut(f"{said}: {error.description}" if error.description else said, 300)

@@ -15,16 +15,19 @@ from pathlib import Path
 
 import msgspec
 
+from sayso.base import files
 from sayso.base.errors import SaysoError
+from sayso.net.oauth.options import Provider
 from sayso.state.config.home import make_private, write_private
 
 FORMAT = 1
 _SERVICE = "sayso"
 
 
-class Login(msgspec.Struct, frozen=True):
+class Login(msgspec.Struct, frozen=True, omit_defaults=True):
     state: str  # the SDK's `StoredTokens`, which must be kept to the letter
     client: dict[str, str] | None = None  # one that the user registered: issuer, client_id, client_secret
+    provider: Provider = Provider()
 
 
 class _Saved(msgspec.Struct, omit_defaults=True):
@@ -87,7 +90,7 @@ class LoginFile:
             if state is None:
                 self._remove()
             else:
-                self._write(Login(state, login.client), self._key_name())
+                self._write(Login(state, login.client, login.provider), self._key_name())
             return True
 
     def remove(self) -> None:
@@ -101,7 +104,7 @@ class LoginFile:
 
     def _saved(self) -> _Saved | None:
         try:
-            value = json.loads(self.path.read_bytes())
+            value = json.loads(files.read_bytes(self.path))
             if value["version"] > FORMAT:
                 raise NewerFormat(f"{self.path} was written by a newer sayso; upgrade this one")
             return msgspec.convert(value, _Saved)

@@ -20,8 +20,10 @@ from sayso.net.remote.http_client import Failure
 from sayso.state.config.limits import Limits
 
 EVENT_STREAM = "text/event-stream"
+WRONG_PATH = "check the URL's path, which often ends in /mcp or /sse"
 
 _REFUSAL_SECONDS = 5
+_STATELESS_ERRORS = (jsonrpc.HEADER_MISMATCH, jsonrpc.MISSING_CAPABILITY, jsonrpc.UNSUPPORTED_VERSION)
 # The specification has 404 for an unknown session. Servers built on the TypeScript SDK's examples say 400.
 _NO_SESSION = re.compile(
     r"(no valid|invalid|unknown) session|session.{0,60}(not found|expired)|not initialized"
@@ -40,6 +42,22 @@ class Refusal(NamedTuple):
         detail = str(self.error.get("message", "")) if self.error else self.text
         shown = "" if detail.startswith("<") else cut(detail, 200)  # a web page explains nothing here
         return f"HTTP {self.status}: {shown}" if shown else f"HTTP {self.status}"
+
+    @property
+    def is_from_mcp(self) -> bool:
+        """Whether the server understood the request as MCP, so that another transport is no cure."""
+        return self.error is not None and (self.addressed or self.error["code"] in _STATELESS_ERRORS)
+
+    @property
+    def advice(self) -> str:
+        """What to add when this is the answer to a handshake."""
+        if self.status == 403:
+            return "; check the key in its headers, or try `sayso login`"
+        if self.status == 407:
+            return "; write the proxy as http://USER:PASSWORD@HOST:PORT"
+        if self.status >= 500 or self.status in (408, 429):
+            return "; the server or a proxy before it is in trouble, so try again later"
+        return f"; {WRONG_PATH}"
 
     @property
     def ends_session(self) -> bool:
@@ -101,7 +119,7 @@ class Bodies:
 
     def _decoded(self, data: bytes) -> Message | BadMessage:
         try:
-            return jsonrpc.decode(data, self._limits.max_depth)
+            return jsonrpc.decode(data, self._limits.max_depth, self._limits.max_values)
         except BadMessage as bad:
             return bad
 

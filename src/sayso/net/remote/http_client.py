@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import ipaddress
-import os
 import socket
-import ssl
-import sys
-import urllib.request
 from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin
 
 import aiohttp
 from yarl import URL
@@ -21,6 +17,7 @@ from sayso._version import __version__
 from sayso.base.errors import SaysoError
 from sayso.base.text import cut
 from sayso.base.wire.headers import is_token
+from sayso.net import routing
 from sayso.net.oauth.bearer import Bearer
 from sayso.net.transport import TransportError
 from sayso.state.config.servers import ServerConfig
@@ -51,20 +48,21 @@ class HttpClient:
     """Nothing leaves here for any other origin. Messages name only the origin, as URLs may hold keys."""
 
     def __init__(self, config: ServerConfig, home: Path, congested: Callable[[bool], None]) -> None:
-        self.url = parse_url(config.url or "")
+        self.url = routing.parse_url(config.url or "")
         self.name = str(self.url.origin())
         self._headers = _checked_headers(config, self.url)
         self.url = self.url.with_user(None)
         self._bearer = None if "authorization" in self._headers else Bearer(config, home)
-        self._proxy = _proxy_for(self.url)
+        self._routes: dict[str, tuple[URL | None, Any]] = {}
+        self._route(self.url)
         self._congested = congested
         self._backlog = 0
+        self._heard = False  # it has answered in HTTP
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                limit=0, keepalive_timeout=_IDLE_SECONDS, socket_factory=_socket, ssl=_authorities()
-            ),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, socket_factory=_socket),
             timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS),
-            proxy=self._proxy,
+            # A balancer finds the session by its cookie, so that goes back unchanged, also to an IP address.
+            cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),
             max_field_size=65536,
         )
 
@@ -83,6 +81,7 @@ class HttpClient:
         for _ in range(_MAX_REDIRECTS + 2):
             bearer = {"authorization": f"Bearer {token}"} if token else {}
             response = await self._once(method, target, self._headers | ours | bearer, body)
+            self._heard = True
             challenge = ", ".join(response.headers.getall("WWW-Authenticate", ()))
             if response.status == 401 or (response.status == 403 and "insufficient_scope" in challenge):
                 response.close()
@@ -103,19 +102,29 @@ class HttpClient:
 
     def within(self, base: URL, reference: str, verb: str) -> URL:
         """The address that the server named, unless it is at another origin."""
+        if url := routing.within_origin(base, reference):
+            return url
         try:
-            url = base.join(URL(reference)).with_user(None)
-            if (url.scheme, url.host, url.port) == (self.url.scheme, self.url.host, self.url.port):
-                return url
-            other = cut(str(url.with_query(None)), 120)
+            other = cut(str(URL(urljoin(str(base), reference)).with_user(None).with_query(None)), 120)
         except ValueError:
             other = "an invalid address"
-        raise Failure(f"{self.name} {verb} {other}, and sayso sends nothing to another origin")
+        raise Failure(
+            f"{self.name} {verb} {other}, and sayso sends nothing to another origin. "
+            "If you trust that origin, use it in the server's URL"
+        )
 
     async def close(self) -> None:
         await self._session.close()
         if self._bearer:
             await self._bearer.close()
+
+    def _route(self, url: URL) -> tuple[URL | None, Any]:
+        """The proxy and the TLS settings, looked up once. Only the scheme differs among our addresses."""
+        if url.scheme not in self._routes:
+            proxy = routing.proxy_for(url)
+            uses_tls = "https" in (url.scheme, proxy and proxy.scheme)
+            self._routes[url.scheme] = proxy, routing.authorities() if uses_tls else True
+        return self._routes[url.scheme]
 
     async def _once(
         self, method: str, url: URL, headers: dict[str, str], body: bytes | None
@@ -133,25 +142,31 @@ class HttpClient:
                 yield whole[start : start + _SLICE]
                 taken(_SLICE)
 
+        try:
+            proxy, tls = self._route(url)
+        except TransportError as problem:
+            raise Failure(str(problem), unsent=True) from None
         data: Any = body
         if body and waiting:
             data, headers = slices(body), headers | {"content-length": str(waiting)}
             self._add_backlog(waiting)
         try:
             # aiohttp repeats a request on a broken connection only for idempotent methods, never for POST.
-            return await self._session.request(method, url, headers=headers, data=data, allow_redirects=False)
-        except aiohttp.ClientConnectorError as error:
-            peer = f"the proxy for {self.name}" if self._proxy and not _is_tls(error) else self.name
-            kind = NotListening if isinstance(error.__cause__, ConnectionRefusedError) else Failure
-            raise kind(f"cannot connect to {peer}: {_cause(error)}", unsent=True) from None
-        except aiohttp.ConnectionTimeoutError:
-            raise Failure(f"cannot connect to {self.name} in {CONNECT_SECONDS} s", unsent=True) from None
-        except aiohttp.ClientHttpProxyError as error:
-            raise Failure(f"the proxy refused {self.name}: HTTP {error.status}", unsent=True) from None
-        except aiohttp.ClientResponseError:
-            raise Failure(f"{self.name} did not answer in HTTP") from None
-        except (aiohttp.ClientError, OSError):
-            raise Failure(f"the connection to {self.name} broke before it answered") from None
+            return await self._session.request(
+                method, url, headers=headers, data=data, allow_redirects=False, proxy=proxy, ssl=tls
+            )
+        except (aiohttp.ClientError, OSError) as error:
+            if reason := routing.why_unreachable(error, url, proxy):
+                kind = NotListening if isinstance(error.__cause__, ConnectionRefusedError) else Failure
+                raise kind(reason, unsent=True) from None
+            fix = (
+                "; if that port speaks HTTPS, write https://"
+                if url.scheme == "http" and not self._heard
+                else ""
+            )
+            if isinstance(error, aiohttp.ClientResponseError):
+                raise Failure(f"{self.name} did not answer in HTTP{fix}") from None
+            raise Failure(f"the connection to {self.name} broke before it answered{fix}") from None
         finally:
             taken(waiting)
 
@@ -172,22 +187,10 @@ class HttpClient:
             advice = "correct it, or remove it and run `sayso login`"
             return f"{self.name} refused the configured Authorization header (HTTP {status}); {advice}"
         need = "a login" if status == 401 else "a login with more scopes"
-        return f"{self.name} needs {need} (HTTP {status}); {self._bearer.advice(challenge)}"
-
-
-def parse_url(text: str) -> URL:
-    with contextlib.suppress(ValueError):
-        url = URL(text)
-        if url.scheme in ("http", "https") and url.host and url.port:
-            return url
-    raise TransportError("the server's URL must look like https://HOST/PATH or http://HOST:PORT/PATH")
-
-
-def is_loopback(url: URL) -> bool:
-    try:
-        return ipaddress.ip_address(url.host or "").is_loopback
-    except ValueError:
-        return url.host == "localhost"
+        # A key in a header of its own may be all that it wants.
+        has_key = len(self._headers) > 1 and status == 401
+        other = ", or correct the key in its configured headers" if has_key else ""
+        return f"{self.name} needs {need} (HTTP {status}); {self._bearer.advice(challenge)}{other}"
 
 
 def _checked_headers(config: ServerConfig, url: URL) -> dict[str, str]:
@@ -205,28 +208,6 @@ def _checked_headers(config: ServerConfig, url: URL) -> dict[str, str]:
     return headers
 
 
-def _proxy_for(url: URL) -> URL | None:
-    """Looked up once. aiohttp's `trust_env` takes two threads a request, and would also send ~/.netrc."""
-    proxies = urllib.request.getproxies()
-    address = proxies.get(url.scheme) or proxies.get("all")
-    if not address or is_loopback(url) or urllib.request.proxy_bypass(f"{url.host}:{url.port}"):
-        return None
-    try:
-        return parse_url(address if "://" in address else f"http://{address}")
-    except TransportError:
-        names = f"{url.scheme.upper()}_PROXY or ALL_PROXY"
-        raise TransportError(f"the proxy in {names} must be an http:// or https:// address") from None
-
-
-def _authorities() -> ssl.SSLContext | bool:
-    """The system's. On macOS, Python does not read them by itself."""
-    if sys.platform == "darwin" and not os.environ.keys() & {"SSL_CERT_FILE", "SSL_CERT_DIR"}:
-        import truststore
-
-        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    return True
-
-
 def _socket(address: Any) -> socket.socket:
     """Calls have no time-out, so only TCP's own probes can notice that the other end has vanished."""
     made = socket.socket(*address[:3])
@@ -236,18 +217,3 @@ def _socket(address: Any) -> socket.socket:
             if option := getattr(socket, f"TCP_{name}", None):
                 made.setsockopt(socket.IPPROTO_TCP, option, value)
     return made
-
-
-def _is_tls(error: Exception) -> bool:
-    return isinstance(error, aiohttp.ClientSSLError)
-
-
-def _cause(error: aiohttp.ClientConnectorError) -> str:
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        why = getattr(error.certificate_error, "verify_message", "")
-        return f"its certificate is not trusted ({why}); SSL_CERT_FILE can name a private authority"
-    if _is_tls(error):
-        return f"TLS failed ({getattr(error.os_error, 'reason', None) or error.os_error})"
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
-        return "the host name is not known"
-    return os.strerror(error.errno).lower() if error.errno else str(error.os_error) or "it hung up"

@@ -20,6 +20,8 @@ _FIRST_DELAY, _LONGEST_DELAY = 0.1, 30
 _RESUME_ATTEMPTS = 5
 _ENDPOINT_SECONDS = 10
 _DRAIN_SECONDS = 1
+_MOST_EARLY = 100
+_NOT_OLD = 'try without --sse or type = "sse"'
 
 
 class SessionEnded(Failure):
@@ -27,10 +29,18 @@ class SessionEnded(Failure):
         super().__init__(f"{origin.name} no longer knows the session")
 
 
+class Unanswered(Failure):
+    """A request's own response is over, and held no answer."""
+
+
+class OldTransport(Failure):
+    """It took a POST for the start of an HTTP+SSE stream."""
+
+
 class _Refused(Failure):
     def __init__(self, origin: HttpClient, refusal: Refusal) -> None:
         super().__init__(f"{origin.name} gave no event stream: {refusal}")
-        self.ends_session = refusal.ends_session
+        self.status, self.ends_session = refusal.status, refusal.ends_session
         # 409: the server has not yet noticed that our last stream is dead.
         self.lasting = refusal.status == 501 or (
             refusal.status < 500 and refusal.status not in (408, 409, 429)
@@ -46,6 +56,10 @@ class Streams:
         take: Callable[[Event, RequestId | None], None],
     ) -> None:
         self._origin, self._bodies, self._session, self._take = origin, bodies, session, take
+        self.old_endpoint: URL | None = None  # where the HTTP+SSE transport takes messages
+        self._opened_at = origin.url
+        self.deaf = asyncio.Event()  # set unless the session's own stream is open, or about to be resumed
+        self.deaf.set()
 
     async def read(
         self,
@@ -57,6 +71,8 @@ class Streams:
         """Hand over the messages of one connection, until it ends or is no longer wanted."""
         async with response:
             while wanted() and (events := await self._bodies.events(response, reader)):
+                if events[0].name == "endpoint" and parent is not None:
+                    raise OldTransport(f"{self._origin.name} speaks only the HTTP+SSE transport; use --sse")
                 self._hand_over(events, parent)
             if not response.content.at_eof():  # read to its end, the connection can serve the next call
                 with contextlib.suppress(TimeoutError):
@@ -75,7 +91,7 @@ class Streams:
             if not wanted():
                 return
             if not (resumable and _usable(reader.last_id)):
-                raise Failure(f"{self._origin.name} ended its stream before it answered")
+                raise Unanswered(f"{self._origin.name} ended its stream before it answered")
             retry = retry if reader.retry is None else reader.retry
             idle = idle + 1 if reader.last_id == before else 0
             if idle >= _RESUME_ATTEMPTS and retry is None:  # one that polls on purpose sends `retry`
@@ -91,6 +107,7 @@ class Streams:
             try:
                 response = await self._get(last_id)
             except _Refused as refused:
+                self.deaf.set()
                 if refused.lasting and last_id:
                     last_id = ""  # it may only be the place in the stream that is forgotten
                     continue
@@ -100,39 +117,65 @@ class Streams:
                 if refused.lasting:
                     return
             except Failure:
-                pass
+                self.deaf.set()
             else:
+                self.deaf.clear()
                 tried.set()
                 offered, reader = True, self._bodies.reader(last_id)
                 await self.read(response, reader)
                 if reader.last_id != last_id or time.monotonic() - started > 5:
                     misses = 0
                 last_id = reader.last_id if _usable(reader.last_id) else ""
+                if not last_id:
+                    self.deaf.set()  # what is sent until it is open again is lost
                 retry = retry if reader.retry is None else reader.retry
             finally:
                 tried.set()
             await asyncio.sleep(max(retry or 0, _delay(misses)))
             misses += 1
 
-    async def open_old(self) -> tuple[URL, ClientResponse, EventReader]:
-        """The HTTP+SSE transport's one stream, and the address for messages that it begins with."""
-        reader, events = self._bodies.reader(), []
+    async def open_old(self, *, certain: bool) -> tuple[ClientResponse, EventReader]:
+        """The HTTP+SSE transport's one stream, read up to the address for messages.
+
+        Unless it is `certain` that the server speaks this transport, the wait for that address is short.
+        """
+        reader, name = self._bodies.reader(), self._origin.name
         with contextlib.ExitStack() as unless_opened:
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_ENDPOINT_SECONDS):
-                    response = await self._get("")
+                async with asyncio.timeout(None if certain else _ENDPOINT_SECONDS):
+                    response = await self._get_old()
                     unless_opened.callback(response.close)
-                    events = await self._bodies.events(response, reader)
-            if not events or events[0].name != "endpoint":
-                raise Failure(f"{self._origin.name} did not open the HTTP+SSE transport with an endpoint")
-            reference = events[0].data.decode(errors="replace").strip()
-            try:
-                endpoint = self._origin.within(response.url, reference, "wants its messages at")
-            except Failure as failure:
-                raise Failure(str(failure), unsent=True) from None
-            self._hand_over(events[1:], None)
-            unless_opened.pop_all()
-        return endpoint, response, reader
+                    events = await self._up_to_endpoint(response, reader)
+                    if events:
+                        self._hand_over(events, None)
+                        unless_opened.pop_all()
+                        return response, reader
+            raise Failure(f"{name} did not open the HTTP+SSE transport with an endpoint; {_NOT_OLD}")
+
+    async def _get_old(self) -> ClientResponse:
+        try:
+            return await self._get("")
+        except _Refused as refused:
+            fix = f"; check the URL's path, or {_NOT_OLD}" if refused.status < 500 else ""
+            raise Failure(f"{refused}{fix}") from None
+
+    async def _up_to_endpoint(self, response: ClientResponse, reader: EventReader) -> list[Event]:
+        """Pings and messages may come first. The messages are kept until they can be answered."""
+        early: list[Event] = []
+        while events := await self._bodies.events(response, reader):
+            if endpoint := next((event for event in events if event.name == "endpoint"), None):
+                self._opened_at = response.url
+                try:
+                    self._move_endpoint(endpoint)
+                except Failure as failure:
+                    raise Failure(str(failure), unsent=True) from None
+                return early + events
+            early = [event for event in early + events if event.name == "message"][:_MOST_EARLY]
+        return []
+
+    def _move_endpoint(self, event: Event) -> None:
+        reference = event.data.decode(errors="replace").strip()
+        self.old_endpoint = self._origin.within(self._opened_at, reference, "wants its messages at")
 
     async def _resume(self, last_id: str, retry: float | None) -> ClientResponse:
         attempt = 0
@@ -155,7 +198,7 @@ class Streams:
     async def _get(self, last_id: str) -> ClientResponse:
         headers = {"Accept": EVENT_STREAM, **self._session} | ({"Last-Event-ID": last_id} if last_id else {})
         response = await self._origin.request("GET", headers)
-        if response.status == 200 and response.content_type == EVENT_STREAM:
+        if response.ok and response.content_type == EVENT_STREAM:
             return response
         async with response:
             raise _Refused(self._origin, await self._bodies.refusal(response))
@@ -164,6 +207,9 @@ class Streams:
         for event in events:
             if event.name == "message":
                 self._take(event, parent)
+            elif event.name == "endpoint" and self.old_endpoint:
+                with contextlib.suppress(Failure):  # the earlier address stays
+                    self._move_endpoint(event)
 
 
 def _delay(misses: int) -> float:

@@ -1,4 +1,4 @@
-"""The link to a remote server: Streamable HTTP of either era, or the old HTTP+SSE transport."""
+"""The transport to a remote server: Streamable HTTP of either era, or the old HTTP+SSE transport."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aiohttp import ClientResponse
-from yarl import URL
 
 from sayso.base import jsontext, log
 from sayso.base.jsontext import Json
@@ -19,18 +18,18 @@ from sayso.base.wire.headers import SESSION, VERSION, is_token, request_headers
 from sayso.base.wire.jsonrpc import BadMessage, Message, RequestId
 from sayso.base.wire.sse import Event, EventReader
 from sayso.net.loop import allow_connections
-from sayso.net.remote.bodies import EVENT_STREAM, Bodies, Refusal
+from sayso.net.remote.bodies import EVENT_STREAM, WRONG_PATH, Bodies
 from sayso.net.remote.http_client import Failure, HttpClient
-from sayso.net.remote.streams import SessionEnded, Streams
+from sayso.net.remote.streams import OldTransport, SessionEnded, Streams, Unanswered
 from sayso.net.transport import Transport, TransportEvents
 from sayso.state.config.limits import Limits
 from sayso.state.config.servers import ServerConfig
 
 _POST = {"Content-Type": "application/json", "Accept": f"application/json, {EVENT_STREAM}"}
-_MODERN_ERRORS = (jsonrpc.HEADER_MISMATCH, jsonrpc.MISSING_CAPABILITY, jsonrpc.UNSUPPORTED_VERSION)
 _GRACE_SECONDS = 1  # for what is polite to wait for, and never worth a hang
 _ORDER_SECONDS = 5
 _NOTICE_SECONDS = 60
+_STRAY_ANSWER_SECONDS = 10
 
 
 def remote_transport(config: ServerConfig, events: TransportEvents, limits: Limits, home: Path) -> Transport:
@@ -58,7 +57,6 @@ class _RemoteTransport:
         self._config, self._events, self._limits, self._home = config, events, limits, home
         self._bodies = Bodies(limits)
         self._session: dict[str, str] = {}  # the headers of the legacy session
-        self._old_endpoint: URL | None = None  # where the HTTP+SSE transport takes messages
         self._pending: dict[RequestId, _Post] = {}  # each gets one response or one `failed`, unless abandoned
         self._tasks: set[asyncio.Task[None]] = set()
         self._handshake: asyncio.Task[None] | None = None
@@ -68,7 +66,7 @@ class _RemoteTransport:
 
     async def open(self) -> None:
         if self._closing:
-            raise Failure("the link is closed")
+            raise Failure("the transport is closed")
         allow_connections(2 * self._limits.max_calls_in_flight + 1024)
         self._origin = HttpClient(self._config, self._home, self._congested)
         self._streams = Streams(self._origin, self._bodies, self._session, self._take)
@@ -112,7 +110,11 @@ class _RemoteTransport:
         post = self._pending.pop(id, None)
         if not (post and post.task):
             return
-        if post.unsent or post.method == "initialize" or (post.modern_headers and not self._old_endpoint):
+        if (
+            post.unsent
+            or post.method == "initialize"
+            or (post.modern_headers and not self._streams.old_endpoint)
+        ):
             post.task.cancel()  # in the modern era, hanging up is the cancellation
             return
         # A request still on its way is stopped first, or the notice could overtake it.
@@ -148,7 +150,7 @@ class _RemoteTransport:
             return
         except (Failure, TimeoutError) as failure:
             self._warn(f"{post.method or 'a response'} was not delivered: {str(failure) or 'no answer'}")
-        if post.method == "notifications/initialized" and not self._old_endpoint:
+        if post.method == "notifications/initialized" and not self._streams.old_endpoint:
             # Later calls wait for the stream, since a server drops what it has nowhere to send.
             tried = asyncio.Event()
             self._spawn(self._listen(tried))
@@ -157,7 +159,7 @@ class _RemoteTransport:
 
     async def _exchange(self, post: _Post) -> None:
         if self._expired:
-            return  # it is reported as unsent when the link ends
+            return  # it is reported as unsent when the transport ends
         opening = post.method == "initialize"
         if opening:
             self._session.clear()
@@ -165,30 +167,48 @@ class _RemoteTransport:
         post.unsent = False
         try:
             response = await self._origin.request(
-                "POST", headers, post.body, url=self._old_endpoint, follow=post.method != "tools/call"
+                "POST", headers, post.body, url=self._streams.old_endpoint, follow=post.method != "tools/call"
             )
         except Failure as failure:
             post.unsent = failure.unsent
             raise
         async with response:
             if response.status < 300:
-                post.accepted, post.body = True, b""
-                if opening and SESSION in response.headers:
-                    self._session[SESSION] = response.headers[SESSION]
-                if post.id is not None and not self._old_endpoint:
-                    await self._read_answer(post, response)
+                await self._accept(post, response)
                 return
             refusal = await self._bodies.refusal(response, post.id)
-        in_session = SESSION in headers or (self._old_endpoint and not post.modern_headers)
+        in_session = SESSION in headers or (self._streams.old_endpoint and not post.modern_headers)
         if in_session and refusal.ends_session:
             post.unsent = True
             raise SessionEnded(self._origin)
-        if opening and await self._fall_back(refusal):
+        if opening and not refusal.is_from_mcp and await self._fall_back():
             await self._exchange(post)
         elif post.id is not None and refusal.error and (refusal.status < 500 or refusal.addressed):
             self._deliver(Message("2.0", post.id, error=refusal.error), post.id)
         else:
-            raise Failure(f"{self._origin.name} answered {refusal}")
+            raise Failure(f"{self._origin.name} answered {refusal}{refusal.advice if opening else ''}")
+
+    async def _accept(self, post: _Post, response: ClientResponse) -> None:
+        body, post.body, post.accepted = post.body, b"", True
+        # Some servers name the session only after the handshake, or rename it.
+        if not post.modern_headers and (session := response.headers.get(SESSION)):
+            self._session[SESSION] = session
+        if post.id is None or self._streams.old_endpoint:
+            return
+        try:
+            await self._read_answer(post, response)
+        except (OldTransport, Unanswered) as failure:
+            if post.method == "initialize":
+                if not await self._fall_back():
+                    raise Failure(f"{failure}; {WRONG_PATH}") from None
+                post.body = body
+                await self._exchange(post)
+                return
+            # The answer may come on the session's own stream instead, and a 202 promises that it will.
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(None if response.status == 202 else _STRAY_ANSWER_SECONDS):
+                    await self._streams.deaf.wait()
+            raise
 
     async def _read_answer(self, post: _Post, response: ClientResponse) -> None:
         assert post.id is not None
@@ -205,12 +225,11 @@ class _RemoteTransport:
                 raise Failure(f"the server's answer cannot be used: {message.message}")
         if self._awaits(post):
             what = f"HTTP {response.status} ({cut(response.content_type, 40)})"
-            raise Failure(f"{self._origin.name} answered {what} with no response to the request")
+            raise Unanswered(f"{self._origin.name} answered {what} with no response to the request")
 
-    async def _fall_back(self, refusal: Refusal) -> bool:
-        if self._old_endpoint or refusal.status not in (400, 404, 405):
-            return False
-        if refusal.error and (refusal.addressed or refusal.error["code"] in _MODERN_ERRORS):
+    async def _fall_back(self) -> bool:
+        """Whether the server turns out to speak the HTTP+SSE transport."""
+        if self._streams.old_endpoint:
             return False
         try:
             await self._open_old()
@@ -221,7 +240,7 @@ class _RemoteTransport:
         return True
 
     async def _open_old(self) -> None:
-        self._old_endpoint, response, reader = await self._streams.open_old()
+        response, reader = await self._streams.open_old(certain=self._config.sse)
         self._spawn(self._read_old(response, reader))
 
     async def _read_old(self, response: ClientResponse, reader: EventReader) -> None:

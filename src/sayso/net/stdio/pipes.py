@@ -161,6 +161,16 @@ class LineWriter:
             self._gathered = []
             self._send(b"\n".join((*lines, b"")))
 
+    def has_reader(self) -> bool:
+        """False once the other end is known to have closed."""
+        if sys.platform == "win32" or not (self._open and self._polled):
+            return self._open
+        import select
+
+        poller = select.poll()
+        poller.register(self._fd, select.POLLOUT)
+        return not any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
+
     def close(self) -> None:
         if self._open:
             self._open = False

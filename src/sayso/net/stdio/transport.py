@@ -1,4 +1,4 @@
-"""The link to a server that runs as a child process."""
+"""The transport to a server that runs as a child process."""
 
 from __future__ import annotations
 
@@ -25,14 +25,14 @@ _MOST_NOISE = 20
 def read_line(line: bytes, limits: Limits) -> Message:
     if type(line) is Oversized:
         raise jsonrpc.too_large(line, limits.max_message_bytes)
-    return jsonrpc.decode(line, limits.max_depth)
+    return jsonrpc.decode(line, limits.max_depth, limits.max_values)
 
 
 class StdioTransport:
     def __init__(self, config: ServerConfig, events: TransportEvents, limits: Limits, folder: Path) -> None:
         self._config, self._events, self._limits, self._folder = config, events, limits, folder
         self._child: Child | None = None
-        self._over = self._output_ended = self._paused = False
+        self._over = self._output_ended = self._paused = self._has_spoken = False
         self._noise = 0
 
     async def open(self) -> None:
@@ -63,7 +63,7 @@ class StdioTransport:
             self._writer.close()
             self._reader.pause(False)  # a server that is stuck on a full pipe cannot end
             try:
-                await child.end()
+                await child.end(self._limits.stop_timeout)
             finally:
                 self._reader.close()
 
@@ -75,6 +75,7 @@ class StdioTransport:
         except BadMessage as bad:
             self._on_bad(bad, line)
         else:
+            self._has_spoken = True
             self._events.received(message, None)
 
     def _on_bad(self, bad: BadMessage, line: bytes) -> None:
@@ -82,7 +83,7 @@ class StdioTransport:
             self._events.failed(bad.id, f"its answer is unusable: {bad.message}", unsent=False)
         elif bad.id is not None and b'"method"' in line:
             self.send(jsonrpc.failure(bad.id, bad))
-        elif (noise := self._noise + 1) <= _MOST_NOISE:
+        elif not self._config.quiet and (noise := self._noise + 1) <= _MOST_NOISE:
             self._noise = noise
             text = cut(line[:1000].decode(errors="replace"), 200)
             last = " (more such lines are skipped silently)" if noise == _MOST_NOISE else ""
@@ -113,4 +114,12 @@ class StdioTransport:
                 if exited.result() >= 0
                 else f"was killed by signal {-exited.result()}"
             )
-        self._events.closed(f"{self._config.command!r} {how}")
+        self._events.closed(f"{self._config.command!r} {how}{self._explanation(self._child)}")
+
+    def _explanation(self, child: Child) -> str:
+        if said := child.last_error_line():
+            return f": {said}"
+        if self._has_spoken:
+            return ""
+        where = "run its command by hand to see why" if self._config.quiet else "its own stderr may say why"
+        return f" before it answered; {where}. If it serves HTTP, give sayso its URL instead"

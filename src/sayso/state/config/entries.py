@@ -5,47 +5,68 @@ from __future__ import annotations
 import copy
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from sayso.base.errors import FileError, suggestion
 from sayso.policy.hints import DEFAULTS
-from sayso.state.config.servers import ServerConfig
+from sayso.state.config.client_entries import from_client
+from sayso.state.config.limits import MAX_TIMEOUT
+from sayso.state.config.servers import OAuth, ServerConfig
+from sayso.state.config.variables import expand_variables as expand_variables
 
 Problem = Callable[..., FileError]  # (message, *path within the entry)
 
-_KINDS: dict[str, tuple[type, str]] = {
+_KINDS: dict[str, tuple[Any, str]] = {
     "command": (str, 'text, such as "npx"'),
     "args": (list, 'a list of text, such as ["-y", "package"]'),
     "env": (dict, 'a table of text, such as { TOKEN = "${TOKEN}" }'),
+    "envFile": (str, 'text, such as ".env"'),
     "cwd": (str, "text"),
     "url": (str, 'text, such as "https://example.com/mcp"'),
     "headers": (dict, 'a table of text, such as { Authorization = "Bearer ${TOKEN}" }'),
     "type": (str, '"stdio", "http" or "sse"'),
+    "oauth": (dict, "a table of scopes (a list of text), clientId, clientSecret and redirectUri"),
+    "startTimeout": (int | float, f"a number of seconds, above 0 and at most {MAX_TIMEOUT}"),
     "disabled": (bool, "true or false"),
     "trustAnnotations": (bool, "true or false"),
     "trust": (bool, "true or false"),
     "annotations": (dict, "a table for each tool"),
 }
-_VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+(?::(?!-)[^}]*)?)(?::-([^}]*))?\}")
 
 
 class ServerEntry:
-    """Relative paths start from `folder`. `lenient` is for clients' files, which have keys of their own."""
+    """Relative paths start from `folder`. `lenient` is for clients' files, which have keys of their own.
 
-    def __init__(self, name: str, table: Any, problem: Problem, folder: Path, *, lenient: bool) -> None:
+    `bare_variables` and `inputs` say how such a file's variables are filled in; see `expand_variables`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        table: Any,
+        problem: Problem,
+        folder: Path,
+        *,
+        lenient: bool,
+        bare_variables: bool = False,
+        inputs: Mapping[str, str] = {},
+    ) -> None:
         self.name, self._problem, self._folder = name, problem, folder
+        self._bare_variables, self._inputs = bare_variables, inputs
         if not name or not name.isprintable():
             raise problem("a server's name must be printable text.")
         if not isinstance(table, dict):
             raise problem(f"server {name!r} must be a table with a command or a url.")
-        self.table: dict[str, Any] = _from_client(table) if lenient else table
+        self.table: dict[str, Any] = from_client(table, _KINDS) if lenient else table
         for key, value in self.table.items():
             self._check(key, value)
         if "command" in self.table and "url" in self.table:
             raise problem(f"server {name!r} has both a command and a url. Keep one.", "url")
-        if not self.startable and self.table.keys() & {"args", "env", "cwd", "headers", "type"}:
+        if not self.startable and self.table.keys() & {"args", "env", "envFile", "cwd", "headers", "type"}:
             raise problem(f"server {name!r} needs a command or a url.")
 
     @property
@@ -80,25 +101,41 @@ class ServerEntry:
     def expand(self) -> ServerConfig:
         def text(key: str, value: str) -> str:
             try:
-                return expand_variables(value, self._folder)
+                return expand_variables(value, self._folder, bare=self._bare_variables, inputs=self._inputs)
             except LookupError as problem:
                 raise self._problem(f"server {self.name!r}: {problem.args[0]}", key) from None
 
         table = self.table
-        one = {key: text(key, table[key]) for key in ("command", "cwd", "url") if key in table}
+        one = {key: text(key, table[key]) for key in ("command", "cwd", "url", "envFile") if key in table}
         if "url" in one and (fault := url_fault(one["url"])):
             raise self._problem(fault, "url")
+        oauth = {
+            key: [text("oauth", scope) for scope in value] if key == "scopes" else text("oauth", value)
+            for key, value in table.get("oauth", {}).items()
+        }
+        from_file = self._read_env_file(one["envFile"]) if "envFile" in one else {}
         return ServerConfig(
             name=self.name,
             command=os.path.expanduser(one["command"]) if "command" in one else None,
             args=tuple(text("args", arg) for arg in table.get("args", ())),
-            env={name: text("env", value) for name, value in table.get("env", {}).items()},
+            env=from_file | {name: text("env", value) for name, value in table.get("env", {}).items()},
             cwd=str(self._folder / os.path.expanduser(one["cwd"])) if "cwd" in one else None,
             url=one.get("url"),
             headers={name: text("headers", value) for name, value in table.get("headers", {}).items()},
             sse=table.get("type") == "sse",
+            oauth=msgspec.convert(oauth, OAuth),
+            start_timeout=table.get("startTimeout"),
             **self.policy(),
         )
+
+    def _read_env_file(self, name: str) -> dict[str, str]:
+        from sayso.base.envfile import read_env_file
+
+        try:
+            return read_env_file(self._folder / os.path.expanduser(name))
+        except FileError as error:
+            message = f"the envFile of server {self.name!r}: {error} Correct it, or remove envFile."
+            raise self._problem(message, "envFile") from None
 
     def _check(self, key: str, value: Any) -> None:
         if key not in _KINDS:
@@ -109,6 +146,10 @@ class ServerEntry:
         fits = isinstance(value, kind) and value != ""
         if fits and key in ("args", "env", "headers"):
             fits = all(isinstance(item, str) for item in (value if kind is list else value.values()))
+        elif fits and key == "startTimeout":
+            fits = value is not True and 0 < value <= MAX_TIMEOUT
+        elif fits and key == "oauth":
+            fits = _is_oauth(value)
         if not fits or (key == "type" and value not in ("stdio", "http", "sse")):
             raise self._problem(f"{key} of server {self.name!r} must be {wanted}.", key)
         if key == "annotations":
@@ -129,27 +170,6 @@ class ServerEntry:
                 raise self._problem(f"{hint} must be {wanted}.", *at, hint)
 
 
-def expand_variables(text: str, workspace: Path) -> str:
-    """${NAME}, ${NAME:-default} and ${workspace}. Raises LookupError with a message."""
-    known = {
-        "workspace": str(workspace),
-        "workspaceFolder": str(workspace),
-        "userHome": os.path.expanduser("~"),
-    }
-
-    def value(match: re.Match[str]) -> str:
-        found = known.get(match[1]) or os.environ.get(match[1])
-        if not found and match[2] is not None:
-            return match[2]
-        if found is None:
-            raise LookupError(
-                f"the variable {match[1]} is not set. Set it, or give a default: ${{{match[1]}:-value}}."
-            )
-        return found
-
-    return _VARIABLE.sub(value, text)
-
-
 def url_fault(url: str) -> str | None:
     if re.fullmatch(r"(?i)https?://[^\s/?#]+(?:[/?#]\S*)?", url):
         from urllib.parse import urlsplit
@@ -162,20 +182,9 @@ def url_fault(url: str) -> str | None:
     return "the url must look like https://example.com/mcp."
 
 
-def _from_client(table: dict[str, Any]) -> dict[str, Any]:
-    """The same server in sayso's words."""
-    ours = {key: value for key, value in table.items() if key in _KINDS and value not in (None, "")}
-    for alias in ("httpUrl", "serverUrl"):
-        if table.get(alias):
-            ours["url"] = table[alias]
-    if ours.get("type") != "sse":
-        ours.pop("type", None)
-    if table.get("enabled") is False:
-        ours["disabled"] = True
-    if isinstance(ours.get("env"), dict):
-        ours["env"] = {
-            name: str(value).lower() if isinstance(value, int | float) else value
-            for name, value in ours["env"].items()
-            if value is not None
-        }
-    return ours
+def _is_oauth(table: dict[str, Any]) -> bool:
+    try:
+        msgspec.convert(table, OAuth)
+    except msgspec.ValidationError:
+        return False
+    return True

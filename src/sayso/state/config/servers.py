@@ -40,6 +40,7 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
     sse: bool = False  # known to speak the old HTTP+SSE transport
     oauth: OAuth = OAuth()
     start_timeout: float | None = None  # seconds, in place of limits.startTimeout
+    quiet: bool = False  # its stderr is kept back, and only explains a failure
     trust_annotations: bool = False
     trust: bool = False
     annotations: dict[str, dict[str, Any]] = {}  # the user's overrides, by tool

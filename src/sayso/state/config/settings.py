@@ -15,6 +15,7 @@ from sayso.base.tomlfile import TomlFile, decode_text
 from sayso.policy.call import MODES
 from sayso.policy.loader import CONFIG_KEYS, PolicyFile, read_policy
 from sayso.policy.rule import Tier
+from sayso.state.config.client_entries import notices
 from sayso.state.config.entries import ServerEntry
 from sayso.state.config.limits import Limits
 from sayso.state.config.team import Team, check_team
@@ -33,6 +34,7 @@ class Inbox(Struct, frozen=True, rename="camel"):
 
 _TABLES: dict[str, type[Struct]] = {"limits": Limits, "audit": Audit, "inbox": Inbox, "team": Team}
 _HOME_ONLY = ("audit", "inbox", "team")  # a project must not be able to move or shorten the record
+_GEMINI_FOLDERS = (".gemini", "gemini-cli", "GeminiCli")
 
 
 class ConfigFile(Struct):
@@ -114,9 +116,17 @@ def _read_client_file(path: Path, text: str, folder: Path) -> ConfigFile:
     if not isinstance(servers, dict):
         raise FileError('expected an object named "mcpServers" or "servers".', path, 1)
     config = ConfigFile(path, PolicyFile((), ()))
+    bare = path.absolute().parent.name in _GEMINI_FOLDERS  # of the clients, only it fills in $NAME
+    inputs = _input_defaults(data.get("inputs"))
     for name, table in servers.items():
-        config.servers[name] = ServerEntry(name, table, partial(problem, name), folder, lenient=True)
-        for key in table.keys() & {"excludeTools", "includeTools", "disabledTools"}:
-            if table[key]:
-                config.notices.append(f"{path}: {key} of {name} is not applied. Write a deny rule instead.")
+        config.servers[name] = ServerEntry(
+            name, table, partial(problem, name), folder, lenient=True, bare_variables=bare, inputs=inputs
+        )
+        config.notices += (f"{path}: {text}" for text in notices(name, table, bare_variables=bare))
     return config
+
+
+def _input_defaults(inputs: Any) -> dict[str, str]:
+    """Of the values that VS Code asks its user for."""
+    tables = [one for one in inputs if isinstance(one, dict)] if isinstance(inputs, list) else []
+    return {str(one.get("id")): one["default"] for one in tables if isinstance(one.get("default"), str)}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from sayso.base import files
 from sayso.base.errors import FileError, PolicyError
 from sayso.policy.call import Mode
 from sayso.policy.loader import policy_paths
@@ -77,7 +78,7 @@ def read_sources(options: Options) -> list[SourceFile]:
     if options.config:
         sources.append(_read(options.config, "user", is_config=True))
     sources += [one for path in options.policies for one in _read_policies(path, "user")]
-    system = _read_policies(system_folder() / "policies", "admin", optional=True)
+    system = _read_system_policies()
     for path in options.admin_policies:
         for one in _read_policies(path, "admin"):
             one.tighten_only = bool(system)
@@ -94,6 +95,17 @@ def read_workspace(folder: Path) -> list[SourceFile]:
     sources = _read_folder(folder / ".sayso", "workspace")
     for source in sources:
         source.workspace = folder
+    return sources
+
+
+def _read_system_policies() -> list[SourceFile]:
+    sources = _read_policies(system_folder() / "policies", "admin", optional=True)
+    if readable := [source.path for source in sources if not source.error]:
+        from sayso.state.config.admin_folder import open_to_others
+
+        # To carry on without them would drop their denies.
+        if found := open_to_others(system_folder(), readable):
+            return [SourceFile(readable[0], "admin", b"", error=PolicyError(found[1], found[0]))]
     return sources
 
 
@@ -125,7 +137,7 @@ def _read(path: Path, tier: Tier, *, is_config: bool) -> SourceFile:
         # A cloned project may link its files to a device, or to something endless.
         if tier == "workspace" and not (path.is_file() and path.stat().st_size <= _UNTRUSTED_BYTES):
             raise OSError(0, "it is not an ordinary file of at most 4 MiB")
-        source.data = path.read_bytes()
+        source.data = files.read_bytes(path)
     except OSError as problem:
         source.error = FileError(f"cannot be read: {problem.strerror}.", path)
     return source

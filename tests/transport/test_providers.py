@@ -1,0 +1,122 @@
+"""Logins to providers that depart from the specification, through to the refresh."""
+
+import re
+import shlex
+import webbrowser
+from pathlib import Path
+
+import pytest
+from aiohttp import web
+from support.connecting import WORKS, login, login_as_advised, use, visit
+from support.providers import APP_SCOPE, PROVIDERS, Provider
+from support.remote import mock
+
+from sayso.base.errors import SaysoError
+from sayso.state.config.servers import OAuth
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(autouse=True)
+def browser(monkeypatch):
+    monkeypatch.setattr(webbrowser, "open", visit)
+    monkeypatch.chdir(Path.home())
+
+
+async def advice_for(url, **fields):
+    with pytest.raises(SaysoError) as failure:
+        await use(url=url, **fields)
+    return shlex.split(re.search("`sayso login (.*)`", str(failure.value))[1])
+
+
+@pytest.mark.parametrize("name", PROVIDERS)
+async def test_following_the_errors_leads_to_a_login_that_refreshes_and_is_remembered(name):
+    habits, flags = PROVIDERS[name]
+    provider = Provider(*habits)
+    async with mock(provider) as origin:
+        url = f"{origin}/api/mcp"
+        assert await login_as_advised(url) == flags
+        for _ in range(2):
+            provider.access.clear()
+            assert await use(url=url) == WORKS
+        assert provider.refreshes == 2
+        provider.access.clear()
+        provider.refresh.clear()
+        worked, said = await login(*await advice_for(url))
+        assert worked, said
+    assert all(query["code_challenge_method"] == "S256" for query in provider.asked)
+    assert ("resource" in provider.asked[-1]) == ("--no-resource" not in flags)
+
+
+async def test_a_refresh_that_refuses_the_resource_names_the_flag():
+    provider = Provider("refuses resource later")
+    async with mock(provider) as origin:
+        assert await login_as_advised(origin + "/api/mcp") == []
+        provider.access.clear()
+        assert (await login(*await advice_for(origin + "/api/mcp")))[0]
+        provider.access.clear()
+        assert await use(url=origin + "/api/mcp") == WORKS
+
+
+async def test_what_was_allowed_one_issuer_does_not_pass_to_the_next():
+    provider = Provider("no PKCE listed")
+    async with mock(provider) as origin:
+        assert await login_as_advised(origin + "/api/mcp") == ["--assume-pkce"]
+        provider.habits.add("tenant")
+        assert await login_as_advised(origin + "/api/mcp") == ["--assume-pkce"]
+
+
+async def test_a_registered_client_is_never_offered_to_another_issuer():
+    provider = Provider()
+    async with mock(provider) as origin:
+        assert (await login(origin + "/api/mcp", "--client-id", "mine"))[0]
+        provider.habits.add("tenant")
+        worked, said = await login(origin + "/api/mcp", "--client-id", "mine")
+    assert not worked and "--logout" in said and len(provider.asked) == 1
+
+
+async def test_configured_scopes_replace_the_suggested_ones_and_reach_the_advice():
+    provider = Provider("suggests a bad scope")
+    async with mock(provider) as origin:
+        url = f"{origin}/api/mcp"
+        assert "--only-scopes" in (await login(url))[1]
+        oauth = OAuth(scopes=(APP_SCOPE,), client_id="mine", redirect_uri="http://localhost/callback")
+        assert (await login(*await advice_for(url, oauth=oauth)))[0]
+    assert (provider.asked[-1]["scope"], provider.asked[-1]["client_id"]) == (APP_SCOPE, "mine")
+
+
+async def test_a_clients_file_gives_scopes_and_headers_which_stay_at_the_servers_origin():
+    provider = Provider("behind a gate")
+    async with mock(provider) as origin:
+        url, headers = f"{origin}/api/mcp", {"X-Gate": "open"}
+        entry = f'{{"httpUrl": "{url}", "headers": {{"X-Gate": "open"}}, "oauth": {{"scopes": ["read"]}}}}'
+        Path("settings.json").write_text(f'{{"mcpServers": {{"far": {entry}}}}}')
+        assert (await login(url, "--config", "settings.json"))[0]
+        provider.access.clear()
+        assert await use(url=url, headers=headers) == WORKS and provider.asked[0]["scope"] == "read"
+        async with mock(Provider("behind a gate")) as other:
+            worked, said = await login("far", "--config", "settings.json", "--issuer", other)
+    assert not worked and "--assume-pkce" in said  # without the header, it shows no metadata
+
+
+@pytest.mark.parametrize(
+    ("issuer", "said"), [("http://me@localhost", "cannot be used"), ("file:///etc", "cannot be used")]
+)
+async def test_an_issuer_at_a_strange_address_is_not_visited(issuer, said):
+    async def server(request):
+        return web.json_response(
+            {"authorization_servers": [issuer]}, status=200 if "well" in request.path else 401
+        )
+
+    async with mock(server) as origin:
+        assert said in (await login(origin))[1]
+
+
+@pytest.mark.parametrize(
+    "flags", [["--redirect-uri", "https://localhost/x"], ["--only-scopes"], ["--resource=x", "--no-resource"]]
+)
+async def test_flags_that_cannot_work_are_refused_before_any_request(flags):
+    provider = Provider()
+    async with mock(provider) as origin:
+        worked, said = await login(origin, *flags)
+    assert not worked and flags[0].split("=")[0] in said and not hasattr(provider, "origin")
