@@ -10,7 +10,6 @@ from support.wire import FORMS, ran, until
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="Windows does not let go of open files"),
-    pytest.mark.xfail(strict=False),
 ]
 
 

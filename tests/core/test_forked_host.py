@@ -9,7 +9,6 @@ from support.wire import PATIENCE
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely"),
-    pytest.mark.xfail(strict=False),
 ]
 
 HOST = """

@@ -9,7 +9,6 @@ from support import gateway, peers
 from support.http_wire import fetch
 from support.wire import ran
 
-pytestmark = pytest.mark.xfail(strict=False)
 RUN = ("--mode", "yolo")
 
 

@@ -6,8 +6,6 @@ import sys
 import pytest
 from support.gateway import SAYSO
 
-pytestmark = pytest.mark.xfail(strict=False)
-
 
 @pytest.mark.parametrize(
     "words", [["serve", "--project", "sayso"], ["--name", "sayso", "serve"]], ids=" ".join

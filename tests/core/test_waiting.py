@@ -9,7 +9,6 @@ import pytest
 from support.gateway import rule
 from support.wire import FORMS, accept, ran, text_of, until
 
-pytestmark = pytest.mark.xfail(strict=False)
 QUESTION = {"method": "elicitation/create", "params": {"message": "Which?", "requestedSchema": {}}}
 BUSY_TIMEOUT = 10  # what SQLite would wait for each write
 

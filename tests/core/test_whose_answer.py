@@ -6,8 +6,6 @@ from support.wire import ERAS, FORMS, accept, ran
 
 from sayso import Gate, ToolCall
 
-pytestmark = pytest.mark.xfail(strict=False)
-
 
 @pytest.mark.parametrize("answered_in", ["the form", "the inbox"])
 def test_a_session_grant_goes_to_the_gateway_that_asked_last(user, answered_in):

@@ -1,4 +1,4 @@
-"""Three promises, tried on the gatekeeper that the gateway and the library share."""
+"""Three promises, tried on the gate that the gateway and the library share."""
 
 import asyncio
 from collections import Counter
@@ -12,7 +12,8 @@ from sayso import Context, MessageBus, PolicyEngine, PolicyRule
 from sayso.gate import gate as core
 from sayso.gate.answers import AnswerError, answer_question
 from sayso.gate.definitions import ToolList
-from sayso.gate.request import ApprovalOptions, Caller, ToolContext
+from sayso.gate.options import ApprovalOptions, FormReply
+from sayso.gate.request import Caller, ToolContext
 from sayso.state.store import Store
 
 CALLER = Caller("id", "tester", session="session")
@@ -58,33 +59,34 @@ def contexts(believed):
     )
 
 
-def case_of(server, tool, args=None, claims=None, written=(), context=None):
+def request_for(server, tool, args=None, claims=None, written=(), context=None):
     listed = {name: {"name": name, "annotations": claims} for name in ("read", "write")}
-    terms = ToolContext(
+    listed_tool = ToolContext(
         PolicyEngine(written), context or Context(), ToolList(server, "command", listed, {}), tool
     )
-    return terms.case(args or {}, CALLER)
+    return listed_tool.request(args or {}, CALLER)
 
 
-def asking(case, **how):
+def options(request, **how):
     async def refresh():
-        return case
+        return request
 
     return ApprovalOptions(refresh=refresh, **how)
 
 
-async def put(store, case, answer=None):
+async def put(store, request, answer=None):
     """The outcome of one call, and whether it was asked about."""
-    bus = MessageBus()
+    bus, asked = MessageBus(), []
 
     async def approver(request):
+        asked.append(request)
         return answer if answer in request.answers else None
 
     bus.add_approver(approver)
-    keeper = core.Gate(store, bus)
-    passage = keeper.decide_now(case) or await keeper.confirm(case, asking(case, inbox=False))
-    assert passage.verdict, passage.message  # not a refusal that comes of a crash
-    return passage.outcome, passage.asked
+    gate = core.Gate(store, bus)
+    record = await gate.admit(request, options(request, inbox=False))
+    assert record.evaluation, record.message  # not a refusal that comes of a crash
+    return record.outcome, bool(asked)
 
 
 @settings(max_examples=200)
@@ -98,16 +100,16 @@ async def put(store, case, answer=None):
 def test_no_set_of_grants_turns_a_deny_into_anything_else(grants, written, context, claims, args):
     async def check(store):
         for tool, scope in grants:
-            await put(store, case_of("files", tool, claims=claims), scope)
+            await put(store, request_for("files", tool, claims=claims), scope)
         assert store.grants.live() or {scope for _, scope in grants} == {"always_reads"}
         for tool in ("read", "write"):
-            case = case_of("files", tool, args, claims, written, context)
+            request = request_for("files", tool, args, claims, written, context)
             # With nobody to ask, an ask is refused too, but that is no deny: a grant is meant to lift it.
             if (
-                case.terms.engine.check(case.call, structs.replace(context, interactive=True)).decision
+                request.tool.rules.check(request.call, structs.replace(context, interactive=True)).decision
                 == "deny"
             ):
-                assert await put(store, case, "once") == ("denied", False)
+                assert await put(store, request, "once") == ("denied", False)
 
     with Store.in_memory() as store:
         asyncio.run(check(store))
@@ -128,9 +130,9 @@ def test_no_set_of_grants_turns_a_deny_into_anything_else(grants, written, conte
 def test_no_hints_get_a_server_that_is_not_believed_an_allow(grants, written, context, claims, tool, args):
     async def check(store):
         for granted, scope in grants:
-            await put(store, case_of("other", granted, claims=READ), scope)
-        cases = [case_of("files", tool, args, each, written, context) for each in (None, *claims)]
-        assert len({(await put(store, case))[0] for case in cases}) == 1
+            await put(store, request_for("other", granted, claims=READ), scope)
+        requests = [request_for("files", tool, args, each, written, context) for each in (None, *claims)]
+        assert len({(await put(store, request))[0] for request in requests}) == 1
 
     with Store.in_memory() as store:
         asyncio.run(check(store))
@@ -140,19 +142,19 @@ class Race:
     """Two gateways on one store, and a client that sends the same two calls again and again."""
 
     def __init__(self, store):
-        self.store, self.keepers = store, [core.Gate(store, MessageBus()) for _ in range(2)]
+        self.store, self.gates = store, [core.Gate(store, MessageBus()) for _ in range(2)]
         self.tasks, self.forms = [], []
         self.approved, self.ran = set(), Counter()
 
     def start(self, gateway, n, **how):
         async def call():
-            case = case_of("files", "write", {"n": n})
-            passage = await self.keepers[gateway].confirm(case, asking(case, **how))
-            assert passage.verdict, passage.message
-            if passage.outcome == "allowed":
+            request = request_for("files", "write", {"n": n})
+            record = await self.gates[gateway].admit(request, options(request, **how))
+            assert record.evaluation, record.message
+            if record.outcome == "allowed":
                 self.ran[n] += 1
-            elif passage.form:
-                self.forms.append((n, passage.question))
+            elif record.question and record.question.form:
+                self.forms.append((n, record.question.id))
 
         self.tasks.append(asyncio.create_task(call()))
 
@@ -165,15 +167,15 @@ class Race:
                 with suppress(AnswerError):
                     answer_question(self.store, question.id, action, "tester", "cli")
                     if action == "once":
-                        self.approved.add((question.subject.args["n"], question.id))
+                        self.approved.add((question.details.args["n"], question.id))
             case "submit" if self.forms:  # the same form may be sent any number of times
                 n, question = self.forms[-n]
                 self.approved.add((n, question))
-                self.start(gateway, n, wait=0, resumed=(question, "once"))
+                self.start(gateway, n, wait=0, reply=FormReply("call", question, "once"))
             case "cancel" if self.tasks:
                 self.tasks[-n].cancel()
             case "release":
-                self.keepers[gateway].release_holds()
+                self.gates[gateway].release_holds()
 
 
 steps = st.tuples(
@@ -192,13 +194,13 @@ def race(script):
             await race.step(*step)
             await asyncio.sleep(pause)
         while not all(task.done() for task in race.tasks):
-            for keeper in race.keepers:
-                keeper.release_holds()
+            for gate in race.gates:
+                gate.release_holds()
             await asyncio.sleep(0.001)
         for task in race.tasks:
             with suppress(asyncio.CancelledError):
                 await task
-        await race.store.run(int)
+        await race.store.drain()
         return race.ran, Counter(n for n, _ in race.approved)
 
     with Store.in_memory() as store:

@@ -49,8 +49,8 @@ async def assert_nothing_left(gate, tasks):
         await asyncio.sleep(0)
     assert asyncio.all_tasks() <= tasks
     # Leaks are not visible from outside until they hurt.
-    assert not gate.bus._waiting and not gate.bus._deliveries and not gate._desk._waiting
-    assert gate._desk.keeper.store.state.query("SELECT id FROM questions") == []
+    assert not gate.bus._wiring.waiting and not gate.bus._wiring.deliveries and not gate._access.host._waiting
+    assert gate._access.host.gate.store.state.query("SELECT id FROM questions") == []
 
 
 @pytest.mark.parametrize("approver", [None, lambda _: None, lambda _: True, lambda _: "yes", *BROKEN])

@@ -22,6 +22,7 @@ from sayso.gate.gate import Gate
 from sayso.gateway import dispatch
 from sayso.gateway.downstream.session import Session
 from sayso.gateway.gateway import Gateway
+from sayso.gateway.methods import server_messages
 from sayso.state.config.live import LiveConfig
 from sayso.state.config.sources import Options
 from sayso.state.config.storage import open_store
@@ -107,8 +108,10 @@ class MemoryWire(Wire):
         self._loop.set_exception_handler(lambda _, context: log.error(f"a task failed with Error: {context}"))
         live = LiveConfig(options, log.warn)
         with open_store(live.current(), log.warn) as store:
-            gateway = Gateway(live, Gate(store, MessageBus()), server, shared=False)
-            session = Session(send, id=store.presence.new_session(), place=str(options.folder))
+            gateway = Gateway(
+                live, Gate(store, MessageBus()), server, server_messages.on_message, shared=False
+            )
+            session = Session(send, id=store.liveness.new_session(), place=str(options.folder))
             try:
                 gateway.start()
                 self._started.set_result(None)

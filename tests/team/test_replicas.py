@@ -145,7 +145,7 @@ def test_a_replica_killed_under_load_loses_nothing(team):
     assert team.store.questions.open() == held
     assert ran(result(team, survivor, token))
     answer_question(team.store, held[0].id, "once", "me", "cli")
-    assert ran(result(team, survivor, token, "mock__delete", **held[0].subject.args))
+    assert ran(result(team, survivor, token, "mock__delete", **held[0].details.args))
     assert team.store.questions.open_ids() == {question.id for question in held[1:]}
 
 

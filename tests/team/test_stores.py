@@ -65,9 +65,9 @@ def test_racing_askers_share_a_question_one_answer_counts_and_one_call_takes_it(
 def test_a_counted_grant_and_a_ticket_are_spent_exactly(stores):
     grant = answer_question(stores[0], ask(stores[0]).id, "always_tool", "me", "cli", uses=7)
     assert sum(race(stores, lambda store: store.grants.use(grant.id))) == 7
-    ticket = stores[0].tickets.issue("bound", {"n": 2**70}, 60)
-    assert stores[1].tickets.redeem(ticket, "other") is None
-    assert [*filter(None, race(stores, lambda store: store.tickets.redeem(ticket, "bound")))] == [
+    ticket = stores[0].continuations.issue("bound", {"n": 2**70}, 60)
+    assert stores[1].continuations.redeem(ticket, "other") is None
+    assert [*filter(None, race(stores, lambda store: store.continuations.redeem(ticket, "bound")))] == [
         {"n": 2**70}
     ]
 
@@ -101,7 +101,7 @@ def test_a_failed_transaction_leaves_nothing_and_a_commit_is_noticed(stores):
 def test_odd_text_stays_text(stores):
     one, other = stores
     ask(one, text=ODD, big=2**70)
-    assert other.questions.open()[0].subject.args == {"text": ODD, "big": 2**70}
+    assert other.questions.open()[0].details.args == {"text": ODD, "big": 2**70}
     assert other.questions.get(ODD) is None
     one.catalogs.remember(CachedToolList(server="s", identity="i", hello={}, tools=[{"name": ODD}]))
     assert other.catalogs.get("s").tools == [{"name": ODD}]

@@ -1,14 +1,13 @@
-"""The public gate: a face on the gatekeeper that the gateway uses."""
+"""The public gate: a face on the one that the gateway uses."""
 
 from __future__ import annotations
 
 import inspect
 import math
 import os
-import threading
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar, overload
+from typing import Any, NamedTuple, Self, TypeVar, overload
 
 from msgspec import structs
 
@@ -17,7 +16,8 @@ from sayso.api.registry import Setting, ToolRegistry
 from sayso.base import log
 from sayso.gate.bus import MessageBus
 from sayso.gate.loops import block_on
-from sayso.gate.request import QUESTION_SECONDS
+from sayso.gate.options import QUESTION_SECONDS
+from sayso.gate.request import Conversation
 from sayso.policy.call import Context, Mode, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.state.config.home import find_home
@@ -30,20 +30,43 @@ T = TypeVar("T")
 Definition = TypeVar("Definition", bound=Mapping[str, Any])
 
 
+class Access(NamedTuple):
+    """A way to a gate, and as whom it calls."""
+
+    host: Host
+    subagent: str | None = None  # with the principal, it overwrites what a call says
+    principal: str | None = None
+    conversation: Conversation | None = None
+
+    def checked(self, call: ToolCall) -> ToolCall:
+        if not isinstance(call, ToolCall):
+            raise TypeError(f"expected a ToolCall, not {type(call).__name__}")
+        check_name("tool", call.tool)
+        for field in ("server", "subagent", "principal", "display_name"):
+            if (name := getattr(call, field)) is not None:
+                check_name(field, name)
+        return (
+            structs.replace(call, subagent=self.subagent, principal=self.principal) if self.subagent else call
+        )
+
+    def prepared(self, call: ToolCall) -> tuple[ToolCall, ToolRegistry, Conversation | None]:
+        return self.checked(call), self.host.registry(call.server), self.conversation
+
+
 class BaseGate:
     """The four ways to put a call to a gate. Each raises CallRefused unless the call may run."""
 
-    _desk: Host
+    _access: Access
 
     async def authorize(self, call: ToolCall) -> ToolCall:
         """Decide a call, asking if need be. Returns the copy that was judged: run that one, once."""
-        with self._desk.in_use():
-            return (await self._desk.admit(*self._prepare(call))).case.call
+        with self._access.host.in_use():
+            return (await self._access.host.admit(*self._access.prepared(call))).request.call
 
     def authorize_blocking(self, call: ToolCall) -> ToolCall:
         """`authorize`, for plain code in any thread."""
-        with self._desk.in_use():
-            return self._desk.admit_blocking(*self._prepare(call)).case.call
+        with self._access.host.in_use():
+            return self._access.host.admit_blocking(*self._access.prepared(call)).request.call
 
     @overload
     async def run(self, call: ToolCall, tool: Callable[..., Awaitable[T]]) -> T: ...
@@ -52,10 +75,10 @@ class BaseGate:
     async def run(self, call: ToolCall, tool: Callable[..., Any]) -> Any:
         """Decide a call, then return `tool(**args)` for the judged arguments, awaited if need be."""
         _check_tool(tool)
-        with self._desk.in_use():
-            passage = await self._desk.admit(*self._prepare(call))
-            with self._desk.running(passage) as report:
-                result = tool(**passage.case.call.args)
+        with self._access.host.in_use():
+            record = await self._access.host.admit(*self._access.prepared(call))
+            with self._access.host.gate.running(record) as report:
+                result = tool(**record.request.call.args)
                 return report(await result if inspect.isawaitable(result) else result)
 
     @overload
@@ -65,26 +88,11 @@ class BaseGate:
     def run_blocking(self, call: ToolCall, tool: Callable[..., Any]) -> Any:
         """`run`, for plain code in any thread. A plain tool runs in the caller's thread."""
         _check_tool(tool)
-        with self._desk.in_use():
-            passage = self._desk.admit_blocking(*self._prepare(call))
-            with self._desk.running(passage) as report:
-                result = tool(**passage.case.call.args)
+        with self._access.host.in_use():
+            record = self._access.host.admit_blocking(*self._access.prepared(call))
+            with self._access.host.gate.running(record) as report:
+                result = tool(**record.request.call.args)
                 return report(block_on(_awaited(result)) if inspect.isawaitable(result) else result)
-
-    def _stamp(self, call: ToolCall) -> ToolCall:
-        return call
-
-    def _prepare(self, call: ToolCall) -> tuple[ToolCall, ToolRegistry]:
-        return self._checked(call), self._desk.toolset(call.server)
-
-    def _checked(self, call: ToolCall) -> ToolCall:
-        if not isinstance(call, ToolCall):
-            raise TypeError(f"expected a ToolCall, not {type(call).__name__}")
-        check_name("tool", call.tool)
-        for field in ("server", "subagent", "principal", "display_name"):
-            if (name := getattr(call, field)) is not None:
-                check_name(field, name)
-        return self._stamp(call)
 
 
 class Gate(BaseGate):
@@ -104,7 +112,7 @@ class Gate(BaseGate):
         if not isinstance(engine, PolicyEngine):
             raise TypeError(f"expected a PolicyEngine, not {type(engine).__name__}")
         setting = Setting(engine, context or Context(), _seconds(timeout))
-        self._desk = Host(Store.in_memory(), bus or MessageBus(), lambda _: setting, inbox=False)
+        self._access = Access(Host(Store.in_memory, bus or MessageBus(), lambda _: setting, inbox=False))
 
     @classmethod
     def from_home(
@@ -124,22 +132,24 @@ class Gate(BaseGate):
         wait = None if timeout is None else _seconds(timeout)
         folder = Path(os.path.realpath(os.curdir))
         options = Options(home=find_home(home), folder=folder, mode=mode, headless=headless, wait=wait)
-        config, lock = LiveConfig(options, log.warn), threading.Lock()
+        config = LiveConfig(options, log.warn)
 
         def setting(server: str | None) -> Setting:
-            with lock:
-                now = config.current()
+            now = config.current()
             said = now.servers[server].policy() if server in now.servers else {}
             overrides = said.pop("annotations", {})
             return Setting(now.engine, now.context(**said), now.wait, overrides, now.limits, now.inbox.notify)
 
         gate = cls.__new__(cls)
-        gate._desk = Host(open_store(config.current(), log.warn), bus or MessageBus(), setting, inbox=True)
+        host = Host(
+            lambda _: open_store(config.current(), log.warn), bus or MessageBus(), setting, inbox=True
+        )
+        gate._access = Access(host)
         return gate
 
     @property
     def bus(self) -> MessageBus:
-        return self._desk.keeper.bus
+        return self._access.host.gate.bus
 
     def declare(
         self, server: str, tools: Iterable[Definition], *, trust_annotations: bool = False
@@ -149,21 +159,21 @@ class Gate(BaseGate):
         Its calls are then judged on these definitions, and a grant for the server covers them all.
         """
         check_name("server", server)
-        tools, known = list(tools), self._desk.toolset(server)
+        tools, known = list(tools), self._access.host.registry(server)
         known.declare(tools)
         known.believed = trust_annotations
-        return [tool for tool in tools if not self._desk.hides(ToolCall(server, tool["name"]), known)]
+        return [tool for tool in tools if not self._access.host.hides(ToolCall(server, tool["name"]), known)]
 
     def for_subagent(self, name: str, *, principal: str | None = None) -> SubagentGate:
         """A handle that can only make calls, and only as this sub-agent."""
         check_name("name", name)
         if principal is not None:
             check_name("principal", principal)
-        return SubagentGate(self._desk, name, principal)
+        return SubagentGate(self._access._replace(subagent=name, principal=principal))
 
     def close(self) -> None:
         """Refuse waiting and later calls. Tools that are running finish, and are recorded."""
-        self._desk.close()
+        self._access.host.close()
 
     def __enter__(self) -> Self:
         return self
@@ -175,11 +185,15 @@ class Gate(BaseGate):
 class SubagentGate(BaseGate):
     """From `Gate.for_subagent`. It has no bus, and overwrites each call's `subagent` and `principal`."""
 
-    def __init__(self, desk: Host, name: str, principal: str | None) -> None:
-        self._desk, self._name, self._principal = desk, name, principal
+    def __init__(self, access: Access) -> None:
+        self._access = access
 
-    def _stamp(self, call: ToolCall) -> ToolCall:
-        return structs.replace(call, subagent=self._name, principal=self._principal)
+
+def access_of(gate: object) -> Access:
+    """For the SDK's wrappers, which make calls of their own kind."""
+    if not isinstance(gate, BaseGate):
+        raise TypeError(f"expected a Gate or a SubagentGate, not {type(gate).__name__}")
+    return gate._access
 
 
 def check_name(field: str, name: object) -> None:

@@ -1,4 +1,4 @@
-"""Brings a host's calls to the gatekeeper, and keeps the store open for as long as one is under way."""
+"""Brings a program's calls to the gate, and keeps the store open for as long as one is under way."""
 
 from __future__ import annotations
 
@@ -8,19 +8,21 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
 from msgspec import structs
 
 from sayso.api.registry import Setting, ToolRegistry
 from sayso.api.values import NotJson, json_object
+from sayso.base import forks
 from sayso.base.errors import SaysoError
-from sayso.gate.bus import MessageBus
+from sayso.gate.bus import MessageBus, wiring_of
 from sayso.gate.definitions import digest_of
-from sayso.gate.gate import Gate, refusal
+from sayso.gate.gate import Gate
 from sayso.gate.loops import block_on
-from sayso.gate.request import ApprovalOptions, Caller, CallRecord, Request, ToolContext
-from sayso.inbox.desktop import announce
+from sayso.gate.options import ApprovalOptions
+from sayso.gate.record import CallRecord
+from sayso.gate.request import Caller, Conversation, Request, ToolContext
+from sayso.inbox import desktop
 from sayso.policy.call import ToolCall
 from sayso.state.db.database import StoreError
 from sayso.state.store import Store
@@ -40,42 +42,48 @@ class CallRefused(SaysoError):
 
 
 class Host:
+    """`open_store` is given the parent's store in a forked child, and None at first."""
+
     def __init__(
-        self, store: Store, bus: MessageBus, setting: Callable[[str | None], Setting], *, inbox: bool
+        self,
+        open_store: Callable[[Store | None], Store],
+        bus: MessageBus,
+        setting: Callable[[str | None], Setting],
+        *,
+        inbox: bool,
     ) -> None:
-        self.keeper = Gate(store, bus)
-        self._setting, self._inbox = setting, inbox
+        self.gate = Gate(open_store(None), bus)
+        self._open_store, self._read_setting, self._inbox = open_store, setting, inbox
         # Saved grants are tied to the program, as a gateway's are to the server's command.
         script = sys.argv[0] if sys.argv else ""
         self._program = os.path.basename(script) or "python"
         self.identity = digest_of(["library", os.path.realpath(script)])
-        self._session = store.presence.new_session()
-        self._toolsets: dict[str | None, ToolRegistry] = {}
-        self._lock = threading.Lock()
+        self._session = self.gate.store.liveness.new_session()
+        self._registries: dict[str | None, ToolRegistry] = {}
+        self._lock, self._setting_lock = threading.Lock(), threading.Lock()
         self._users = 0
-        self._closed = False
+        self._closed = self._forked = False
+        self._inherited: list[Gate] = []  # kept, since letting go would close what the parent still uses
         self._waiting: set[asyncio.Task[CallRecord]] = set()
+        forks.follow(self)
 
-    def toolset(self, server: str | None) -> ToolRegistry:
-        return self._toolsets.get(server) or self._toolsets.setdefault(
-            server, ToolRegistry(server, self.identity)
-        )
+    def registry(self, server: str | None) -> ToolRegistry:
+        known = self._registries.get(server)
+        return known or self._registries.setdefault(server, ToolRegistry(server, self.identity))
 
-    def terms(self, call: ToolCall, tools: ToolRegistry) -> ToolContext:
-        setting = self._setting(tools.server)
-        if tools.believed:
-            setting = setting._replace(context=structs.replace(setting.context, trust_annotations=True))
-        return tools.terms(call, setting)
+    def tool_context(self, call: ToolCall, tools: ToolRegistry) -> ToolContext:
+        return tools.tool_context(call, self._setting(tools.server))
 
     def hides(self, call: ToolCall, tools: ToolRegistry) -> bool:
-        terms = self.terms(call, tools)
-        return terms.engine.hides(terms.call({}, call.principal, call.subagent), terms.context)
+        return self.tool_context(call, tools).is_hidden_from(Caller("", "", call.principal), call.subagent)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
         with self._lock:
             if self._closed:
                 raise CallRefused("sayso denied the call, and it has not run. The gate is closed.")
+            if self._forked:
+                self._open_own_store()
             self._users += 1
         try:
             yield
@@ -84,52 +92,35 @@ class Host:
                 self._users -= 1
                 last = self._closed and not self._users
             if last:
-                with self.keeper.store as store, suppress(StoreError):
+                with self.gate.store as store, suppress(StoreError):
                     store.grants.end_session(self._session)
 
-    async def admit(self, call: ToolCall, tools: ToolRegistry, relist: Relist | None = None) -> CallRecord:
+    async def admit(
+        self,
+        call: ToolCall,
+        tools: ToolRegistry,
+        conversation: Conversation | None = None,
+        relist: Relist | None = None,
+    ) -> CallRecord:
         """Raises CallRefused. `relist` brings `tools` up to date after a wait."""
-        case, flaw = self.case(call, tools)
-        passage = None if flaw else self.keeper.decide_now(case)
-        return _allowed(passage or await self._wait(case, flaw, tools, relist))
+        request, flaw = self.request(call, tools, conversation)
+        record = None if flaw else self.gate.check(request)
+        if record is None or record.outcome == "pending":
+            record = await self._wait(request, flaw, record, tools, relist)
+        return allowed(record)
 
-    def admit_blocking(self, call: ToolCall, tools: ToolRegistry) -> CallRecord:
-        case, flaw = self.case(call, tools)
-        passage = None if flaw else self.keeper.decide_now(case)
-        return _allowed(passage or block_on(self._wait(case, flaw, tools, None)))
+    def admit_blocking(
+        self, call: ToolCall, tools: ToolRegistry, conversation: Conversation | None = None
+    ) -> CallRecord:
+        request, flaw = self.request(call, tools, conversation)
+        record = None if flaw else self.gate.check(request)
+        if record is None or record.outcome == "pending":
+            record = block_on(self._wait(request, flaw, record, tools, None))
+        return allowed(record)
 
-    async def resume(self, id: str, case: Request) -> CallRecord:
-        """Another input round of an allowed call. Raises CallRefused."""
-        return _allowed(await self.keeper.resume(id, case.key(), case))
-
-    @contextmanager
-    def running(self, passage: CallRecord) -> Iterator[Callable[[Any], Any]]:
-        """Record and publish how a tool ends. Pass its result through the function that this gives."""
-        status = "failed"
-
-        def report(result: Any) -> Any:
-            nonlocal status
-            flag = result.get("isError") if isinstance(result, dict) else getattr(result, "is_error", None)
-            status = "error" if flag is True else "ok"
-            return result
-
-        try:
-            yield report
-        except (asyncio.CancelledError, KeyboardInterrupt):
-            status = "cancelled"
-            raise
-        finally:
-            self.keeper.finish(passage, status)
-
-    def close(self) -> None:
-        """Waiting calls are refused. The last call to leave closes the store."""
-        with suppress(CallRefused), self.in_use(), self._lock:
-            self._closed = True
-            for task in self._waiting:
-                with suppress(RuntimeError):  # its loop has gone
-                    task.get_loop().call_soon_threadsafe(_cancel_once, task)
-
-    def case(self, call: ToolCall, tools: ToolRegistry) -> tuple[Request, str | None]:
+    def request(
+        self, call: ToolCall, tools: ToolRegistry, conversation: Conversation | None
+    ) -> tuple[Request, str | None]:
         """The call as it will be judged and run, and why it cannot be, if so."""
         flaw = None if tools.knows(call.tool) else "The server lists no tool of that name."
         try:
@@ -142,19 +133,56 @@ class Host:
         except NotJson as problem:
             flaw = f"It cannot be judged: {problem}."
             call = structs.replace(call, args={}, annotations=None, overrides=None)
-        id = f"{self.identity}:{call.principal!r}"
+        tool = self.tool_context(call, tools)
+        # The same call means something else in another folder, so an answer does not carry over.
+        id = f"{self.identity}:{call.principal!r}:{tool.context.workspace}"
         session = self._session if tools.has_session else None
         caller = Caller(id, call.principal or self._program, call.principal, session)
-        return self.terms(call, tools).case(dict(call.args), caller, call.subagent), flaw
+        judged = structs.replace(
+            call, annotations=tool.hints, overrides=tool.overrides, display_name=tool.shown_as
+        )
+        return Request(judged, caller, tool, conversation), flaw
+
+    def close(self) -> None:
+        """Waiting calls are refused. The last call to leave closes the store."""
+        with suppress(CallRefused), self.in_use(), self._lock:
+            self._closed = True
+            for task in self._waiting:
+                with suppress(RuntimeError):  # its loop has gone
+                    task.get_loop().call_soon_threadsafe(_cancel_once, task)
+
+    def before_fork(self) -> None:
+        pass
+
+    def after_fork(self, *, in_child: bool) -> None:
+        if in_child:  # other threads stayed in the parent, with whatever they held
+            self._lock, self._setting_lock = threading.Lock(), threading.Lock()
+            self._forked, self._waiting = True, set()
+
+    def _open_own_store(self) -> None:
+        parent = self.gate
+        self.gate = Gate(self._open_store(parent.store), parent.bus)
+        self._inherited.append(parent)
+        if self.gate.store.state is not parent.store.state:
+            self._session = self.gate.store.liveness.new_session()
+        self._forked = False
+
+    def _setting(self, server: str | None) -> Setting:
+        with self._setting_lock:
+            return self._read_setting(server)
 
     async def _wait(
-        self, case: Request, flaw: str | None, tools: ToolRegistry, relist: Relist | None
+        self,
+        request: Request,
+        flaw: str | None,
+        checked: CallRecord | None,
+        tools: ToolRegistry,
+        relist: Relist | None,
     ) -> CallRecord:
         if flaw:
-            await self.keeper.refuse(case, flaw)
-            return CallRecord("", case, 0, outcome="denied", message=flaw)
+            return await self.gate.refuse(request, flaw)
         # A task of its own, so that it is cancelled once, and can then clear up undisturbed.
-        task = asyncio.create_task(self._confirm(case, tools, relist))
+        task = asyncio.create_task(self._ask(request, checked, self._options(request, tools, relist)))
         with self._lock:
             self._waiting.add(task)
         task.add_done_callback(self._forget)
@@ -164,44 +192,52 @@ class Host:
             _cancel_once(task)
             await asyncio.wait([task])
             if not task.cancelled() and not task.exception() and task.result().outcome == "allowed":
-                self.keeper.finish(task.result(), "cancelled")
+                self.gate.finish(task.result(), "cancelled")
             raise
         if task.cancelled():
-            return CallRecord("", case, 0, outcome="denied", message="The gate was closed while it waited.")
+            return CallRecord("", 0, request, "denied", message="The gate was closed while it waited.")
         return task.result()
 
-    async def _confirm(self, case: Request, tools: ToolRegistry, relist: Relist | None) -> CallRecord:
+    async def _ask(
+        self, request: Request, checked: CallRecord | None, options: ApprovalOptions
+    ) -> CallRecord:
+        with self.in_use():
+            try:
+                return await (
+                    self.gate.approve(checked, options) if checked else self.gate.admit(request, options)
+                )
+            except asyncio.CancelledError:
+                await self.gate.store.drain()  # the question is withdrawn in the background
+                raise
+
+    def _options(self, request: Request, tools: ToolRegistry, relist: Relist | None) -> ApprovalOptions:
         async def refresh() -> Request:
             if relist:
                 await relist()
-            if not tools.knows(case.call.tool):
+            if not tools.knows(request.call.tool):
                 raise SaysoError("the server no longer lists the tool")
-            return self.case(case.call, tools)[0]
+            return self.request(request.call, tools, request.conversation)[0]
 
-        setting, store = self._setting(tools.server), self.keeper.store
-        most = setting.limits.max_open_questions
-        asking = ApprovalOptions(refresh=refresh, wait=setting.wait, inbox=self._inbox, max_questions=most)
-        asking.unseen = announce if setting.notify and not self.keeper.bus._added else None
-        with self.in_use():
-            try:
-                return await self.keeper.confirm(case, asking)
-            except asyncio.CancelledError:
-                # The question is withdrawn in the background: one turn for its opening, one for that.
-                for _ in range(2):
-                    await store.run(int)
-                raise
+        setting = self._setting(tools.server)
+        return ApprovalOptions(
+            refresh=refresh,
+            wait=setting.wait,
+            inbox=self._inbox,
+            max_questions=setting.limits.max_open_questions,
+            on_unseen=desktop.announce if setting.notify and not wiring_of(self.gate.bus).approvers else None,
+        )
 
     def _forget(self, task: asyncio.Task[CallRecord]) -> None:
         with self._lock:
             self._waiting.discard(task)
 
 
+def allowed(record: CallRecord) -> CallRecord:
+    if record.outcome != "allowed":
+        raise CallRefused(record.refusal(), pending=record.outcome == "pending")
+    return record
+
+
 def _cancel_once(task: asyncio.Task[CallRecord]) -> None:
     if not task.cancelling():
         task.cancel()
-
-
-def _allowed(passage: CallRecord) -> CallRecord:
-    if passage.outcome != "allowed":
-        raise CallRefused(refusal(passage), pending=passage.outcome == "pending")
-    return passage

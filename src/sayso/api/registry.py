@@ -1,9 +1,11 @@
-"""What a gate knows of one server's tools, and the terms on which each is judged."""
+"""What a gate knows of one server's tools."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from sayso.api.values import json_object
 from sayso.base.jsontext import Json
@@ -53,7 +55,7 @@ class ToolRegistry:
     def knows(self, tool: str) -> bool:
         return self._declared is None or tool in self._declared
 
-    def terms(self, call: ToolCall, setting: Setting) -> ToolContext:
+    def tool_context(self, call: ToolCall, setting: Setting) -> ToolContext:
         listing, tool = self._listing, call.tool
         tools = self._declared
         if tools is None or tool not in tools:
@@ -63,7 +65,8 @@ class ToolRegistry:
             overrides = {**setting.overrides, **listing.overrides, tool: own}
             overrides = {name: hints for name, hints in overrides.items() if hints and name in tools}
             listing = self._listing = ToolList(self.server, self.identity, tools, overrides)
-        return ToolContext(setting.engine, setting.context, listing, tool, call.display_name)
+        context = replace(setting.context, trust_annotations=True) if self.believed else setting.context
+        return ToolContext(setting.engine, context, listing, tool, call.display_name)
 
 
 def _learn(tools: Any, call: ToolCall) -> dict[str, Json]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from sayso.assistant.chat import Request, complete
-from sayso.assistant.gating import CallableTool, Handle
+from sayso.assistant.gating import CallableTool, CallOrigin
 from sayso.assistant.settings import Agent
 from sayso.base.errors import nearest
 from sayso.base.jsontext import Json
@@ -45,11 +45,10 @@ class Loop:
         self,
         agent: Agent,
         targets: Mapping[str, CallableTool],
-        gate: Handle,
-        report: Callable[[str], None],
+        origin: CallOrigin,
         run: Run,
     ) -> None:
-        self._agent, self._targets, self._gate, self._report, self._run = agent, targets, gate, report, run
+        self._agent, self._targets, self._origin, self._run = agent, targets, origin, run
 
     async def work(self, instructions: str, prompt: str, shown: Sequence[CallableTool]) -> None:
         agent, run = self._agent, self._run
@@ -60,7 +59,7 @@ class Loop:
         functions = [_function(target) for target in shown]
         while True:
             run.steps += 1
-            self._report(f"{agent.id}: step {run.steps} of at most {agent.max_steps}")
+            self._origin.report(f"{agent.id}: step {run.steps} of at most {agent.max_steps}")
             turn = await complete(agent, messages, functions)
             run.answer = turn.text or run.answer
             if not turn.requests:
@@ -90,10 +89,10 @@ class Loop:
             )
         if request.args is None:
             return "Not run: the arguments must be one valid JSON object."
-        self._report(f"{self._agent.id}: calling {target.alias}")
+        self._origin.report(f"{self._agent.id}: calling {target.alias}")
         made = CallMade(target.server, target.tool, "interrupted", "It may or may not have run.")
         self._run.calls.append(made)
-        made.outcome, result = await self._gate.call(target, request.args)
+        made.outcome, result = await target.call(request.args, self._origin)
         text = _text(result)
         made.error = cut(text, 500) if result.get("isError") else None
         if len(text) > _MOST_CHARACTERS:

@@ -10,7 +10,7 @@ from mcp.server.auth.provider import AccessToken
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from sayso.assistant.server import AssistantServer, Request, caller_of
+from sayso.assistant.server import AssistantServer, SdkRequest, caller_of
 from sayso.assistant.service import Assistant
 from sayso.base import log
 from sayso.gate.request import Caller
@@ -55,17 +55,17 @@ class _Front:
         if scope["method"] == "DELETE":
             self._end(headers.get("mcp-session-id", ""))
 
-    def _identify(self, request: Request) -> Caller:
+    def _identify(self, request: SdkRequest) -> Caller:
         assert request.request
         secret, session = request.request.headers.get("mcp-session-id"), None
         if secret and request.protocol_version not in MODERN_PROTOCOL_VERSIONS:
-            session = self._sessions.pop(secret, None) or self._assistant.store.presence.new_session()
+            session = self._sessions.pop(secret, None) or self._assistant.store.liveness.new_session()
             self._sessions[secret] = session
             if len(self._sessions) > self._limits.max_sessions:
                 self._end(next(iter(self._sessions)))
         return caller_of(request, session, "http", request.request.scope[_IDENTITY].principal)
 
-    def _revoked(self, request: Request) -> bool:
+    def _revoked(self, request: SdkRequest) -> bool:
         assert request.request
         return self._authenticator.has_revoked(request.request.scope[_IDENTITY])
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from mcp.server.stdio import stdio_server
 
-from sayso.assistant.server import AssistantServer, Request, caller_of
+from sayso.assistant.server import AssistantServer, SdkRequest, caller_of
 from sayso.assistant.service import Assistant
 from sayso.base.wire.revisions import table
 from sayso.gate.request import Caller
@@ -16,11 +16,11 @@ from sayso.state.config.parent_gateway import PRINCIPAL_KEY, ParentGateway
 
 
 async def serve_stdio(assistant: Assistant, stop: asyncio.Event) -> None:
-    session = assistant.store.presence.new_session()
+    session = assistant.store.liveness.new_session()
     place = str(assistant.config.current().options.folder)
     guarded = ParentGateway.of_this_process()
 
-    def identify(request: Request) -> Caller:
+    def identify(request: SdkRequest) -> Caller:
         principal = table(request.params, "_meta").get(PRINCIPAL_KEY) if guarded else None
         return caller_of(request, None if principal else session, place, principal)
 

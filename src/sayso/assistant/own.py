@@ -1,19 +1,26 @@
-"""This server's own tools, as the gate sees them."""
+"""This server's own tools, behind the gate."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
-from sayso.assistant.client_asks import ClientAsks
 from sayso.assistant.gating import SERVER, CallOrigin
 from sayso.assistant.tools.tool import Tool
+from sayso.base import log
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
+from sayso.base.wire.results import tool_error
 from sayso.gate.definitions import ToolList
-from sayso.gate.request import Request, ToolContext
+from sayso.gate.gate import Gate
+from sayso.gate.options import ApprovalOptions
+from sayso.gate.record import CallRecord, Outcome
+from sayso.gate.request import AskedUpstream, Request, ToolContext
+from sayso.inbox import desktop
 from sayso.state.catalogs import CachedToolList
+from sayso.state.config.parent_gateway import ParentGateway
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.snapshot import Snapshot
 
@@ -21,13 +28,15 @@ from sayso.state.config.snapshot import Snapshot
 class OwnTools:
     """The tools under one snapshot. `latest` gives them under the present one."""
 
-    def __init__(self, tools: Sequence[Tool], snapshot: Snapshot, latest: Callable[[], OwnTools]) -> None:
+    def __init__(
+        self, gate: Gate, tools: Sequence[Tool], snapshot: Snapshot, latest: Callable[[], OwnTools]
+    ) -> None:
         self.snapshot = snapshot
-        self.targets = {tool.name: OwnTarget(tool, latest) for tool in tools}
+        self.targets = {tool.name: OwnTarget(gate, tool, latest) for tool in tools}
         server = snapshot.with_settings(ServerConfig(name=SERVER))
         self.overrides = server.annotations
-        self._engine = ClientAsks(snapshot)
-        self._context = snapshot.context(trust_annotations=True, trust=server.trust)
+        self._server = replace(server, trust_annotations=True)
+        self._gateway = ParentGateway.of_this_process()
         definitions = {tool.name: tool.definition for tool in tools}
         self._listing = ToolList(SERVER, "sayso assistant", definitions, server.annotations)
         self.catalog = CachedToolList(
@@ -39,30 +48,77 @@ class OwnTools:
             overrides=server.annotations,
         )
 
-    def terms(self, name: str, origin: CallOrigin) -> ToolContext:
+    def request(self, name: str, args: Json, origin: CallOrigin) -> Request:
+        """Raises SaysoError."""
+        origin.check_not_revoked()
         if name not in self.targets:
             raise SaysoError(f"{name} is no longer configured")
         shown_as = self.targets[name].alias if origin.subagent else None
-        return ToolContext(self._engine, self._context, self._listing, name, shown_as)
+        tool = ToolContext.under(self.snapshot, self._server, self._listing, name, shown_as)
+        request = tool.request(args, origin.caller, origin.subagent, origin.conversation)
+        return replace(request, asked_upstream=self._asked_upstream(origin))
+
+    def _asked_upstream(self, origin: CallOrigin) -> AskedUpstream:
+        snapshot, gateway = self.snapshot, self._gateway
+        if gateway is None:
+            may_answer = origin.caller.principal is None or snapshot.team.client_approvals
+            return AskedUpstream(by_client=may_answer and not snapshot.headless)
+        same_rules = replace(gateway.options, wait=None) == replace(snapshot.options, wait=None)
+        return AskedUpstream(by_client=True, gateway_name=gateway.name if same_rules else None)
 
 
 class OwnTarget:
-    def __init__(self, tool: Tool, latest: Callable[[], OwnTools]) -> None:
+    def __init__(self, gate: Gate, tool: Tool, latest: Callable[[], OwnTools]) -> None:
         self.server, self.tool, self.definition = SERVER, tool.name, tool.definition
         self.alias = tool.name.replace(".", "_")  # model providers refuse dots
-        self._tool, self._latest = tool, latest
+        self._gate, self._tool, self._latest = gate, tool, latest
 
-    async def terms(self, origin: CallOrigin, *, anew: bool = False) -> ToolContext:
-        return self._latest().terms(self.tool, origin)
+    def is_offered_to(self, origin: CallOrigin) -> bool:
+        try:
+            tool = self._latest().request(self.tool, {}, origin).tool
+        except SaysoError:
+            return False
+        return not tool.is_hidden_from(origin.caller, origin.subagent)
 
-    def check(self, args: Json) -> Json:
+    async def call(self, args: Json, origin: CallOrigin) -> tuple[Outcome, Json]:
         # Models often send null for an argument that they mean to leave out.
         args = {name: value for name, value in args.items() if value is not None}
-        self._tool.parse(args)
-        return args
 
-    async def run(self, case: Request, origin: CallOrigin) -> Json:
-        result = await self._tool.run(self._tool.parse(case.call.args), origin)
+        async def request() -> Request:
+            return self._latest().request(self.tool, args, origin)
+
+        first = None
+        try:
+            first = await request()
+            self._tool.parse(args)
+        except SaysoError as problem:  # nobody is asked about a call that could not run
+            if first:
+                await self._gate.refuse(first, str(problem))
+            return "denied", tool_error(str(problem))
+        snapshot = self._latest().snapshot
+        options = ApprovalOptions(
+            refresh=request,
+            wait=snapshot.wait,
+            max_questions=snapshot.limits.max_open_questions,
+            on_unseen=desktop.announce if snapshot.inbox.notify else None,
+            progress=origin.report,
+            while_waiting=origin.clocks_stopped,
+        )
+        record = await self._gate.admit(first, options)
+        if record.outcome != "allowed":
+            return record.outcome, tool_error(record.refusal())
+        try:
+            with self._gate.running(record) as report:
+                return "allowed", report(await self._run(record, origin))
+        except Exception as error:
+            log.bug(self.tool, error)
+            return "allowed", tool_error(f"{self.tool} failed ({type(error).__name__}).")
+
+    async def _run(self, record: CallRecord, origin: CallOrigin) -> Json:
+        try:
+            result = await self._tool.run(self._tool.parse(record.request.call.args), origin)
+        except SaysoError as problem:
+            return tool_error(str(problem))
         return {
             "content": [{"type": "text", "text": msgspec.json.encode(result).decode()}],
             "structuredContent": msgspec.to_builtins(result),

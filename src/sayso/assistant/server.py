@@ -24,7 +24,7 @@ from sayso.gate.request import Caller
 from sayso.gateway.downstream.session import Session
 from sayso.gateway.upstream.connection import ClientInfo
 
-Request = ServerRequestContext[Any, Any]
+SdkRequest = ServerRequestContext[Any, Any]
 
 _HEARTBEAT_SECONDS = 10  # some clients give up on a call that is silent for a minute
 _WATCH_SECONDS = 1
@@ -38,8 +38,8 @@ class AssistantServer(Server[Any]):
     def __init__(
         self,
         assistant: Assistant,
-        identify: Callable[[Request], Caller],
-        revoked: Callable[[Request], bool] = lambda _: False,
+        identify: Callable[[SdkRequest], Caller],
+        revoked: Callable[[SdkRequest], bool] = lambda _: False,
     ) -> None:
         self._assistant, self._identify, self._revoked = assistant, identify, revoked
         self._events = InMemorySubscriptionBus()
@@ -58,7 +58,7 @@ class AssistantServer(Server[Any]):
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
 
-    async def _list_tools(self, request: Request, _: object) -> types.ListToolsResult:
+    async def _list_tools(self, request: SdkRequest, _: object) -> types.ListToolsResult:
         caller = self._identify(request)
         if caller.session and request.protocol_version not in MODERN_PROTOCOL_VERSIONS:
             self._listed_to[caller.session] = request.session
@@ -67,7 +67,9 @@ class AssistantServer(Server[Any]):
         definitions = await self._assistant.definitions(CallOrigin(caller, lambda _: None))
         return types.ListToolsResult(tools=[types.Tool.model_validate(one) for one in definitions])
 
-    async def _call_tool(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def _call_tool(
+        self, request: SdkRequest, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
         targets = self._assistant.own().targets
         if params.name not in targets:
             name = cut(params.name, 100)
@@ -76,8 +78,7 @@ class AssistantServer(Server[Any]):
         reporter = asyncio.create_task(_report(request.session, news))
         try:
             origin = CallOrigin(self._identify(request), news.put_nowait, lambda: self._revoked(request))
-            gate = self._assistant.handle(origin)
-            _, result = await gate.call(targets[params.name], params.arguments or {})
+            _, result = await targets[params.name].call(params.arguments or {}, origin)
         finally:
             reporter.cancel()
         return types.CallToolResult.model_validate(result)
@@ -113,7 +114,7 @@ async def _report(session: ServerSession, news: asyncio.Queue[str]) -> None:
             await session.report_progress(count, None, message)
 
 
-def caller_of(request: Request, session: str | None, place: str, principal: str | None) -> Caller:
+def caller_of(request: SdkRequest, session: str | None, place: str, principal: str | None) -> Caller:
     """The same caller as a gateway would see."""
     params = request.session.client_params
     client = ClientInfo(info={"name": params.client_info.name if params else None})

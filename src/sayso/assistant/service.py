@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from sayso.assistant.gating import CallableTool, CallOrigin, Handle
+from sayso.assistant.gating import CallableTool, CallOrigin
 from sayso.assistant.memory.database import Memory
 from sayso.assistant.memory.recall import Recall
 from sayso.assistant.own import OwnTools
@@ -18,6 +18,7 @@ from sayso.base.errors import FileError
 from sayso.base.jsontext import Json
 from sayso.gate.bus import MessageBus
 from sayso.gate.gate import Gate
+from sayso.gateway.methods import server_messages
 from sayso.policy.hints import with_overrides
 from sayso.state.catalogs import CachedToolList
 from sayso.state.config.live import LiveConfig
@@ -37,7 +38,7 @@ class Assistant:
         self._recall = Recall(self._memory, self._settings.embedding_model)
         self.store = open_store(snapshot, log.warn)
         self.gate = Gate(self.store, MessageBus())
-        self.servers = Servers(self.config, self.gate, None, shared=shared)
+        self.servers = Servers(self.config, self.gate, None, server_messages.on_message, shared=shared)
         self._own = self._build(snapshot)
 
     def own(self) -> OwnTools:
@@ -52,14 +53,11 @@ class Assistant:
             self._own = self._build(snapshot)
         return self._own
 
-    def handle(self, origin: CallOrigin) -> Handle:
-        return Handle(self.gate, self.config, origin)
-
     async def definitions(self, origin: CallOrigin) -> list[Json]:
         """What this caller's tools/list shows."""
-        own, gate, shown = self.own(), self.handle(origin), []
+        own, shown = self.own(), []
         for name, target in own.targets.items():
-            if await gate.may_call(target):
+            if target.is_offered_to(origin):
                 hints = with_overrides(target.definition["annotations"], own.overrides.get(name, {}))
                 shown.append({**target.definition, "annotations": hints})
         return shown
@@ -71,10 +69,10 @@ class Assistant:
 
     def _build(self, snapshot: Snapshot) -> OwnTools:
         tools = MemoryTools(self._memory, self._recall).tools
-        tools += AgentTools(self._settings, self._catalog, self.handle).tools
+        tools += AgentTools(self._settings, self._catalog).tools
         if self._settings.searxng_url:
             tools.append(Searxng(self._settings.searxng_url).tool)
-        own = OwnTools(tools, snapshot, self.own)
+        own = OwnTools(self.gate, tools, snapshot, self.own)
         self.store.run(self._remember, own.catalog)
         return own
 

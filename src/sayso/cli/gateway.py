@@ -13,6 +13,7 @@ from sayso.cli.options import policy_options, stacked
 from sayso.gate.bus import MessageBus
 from sayso.gate.gate import Gate
 from sayso.gateway.gateway import Gateway
+from sayso.gateway.methods import server_messages
 from sayso.net import loop
 from sayso.state.config.live import LiveConfig
 from sayso.state.config.servers import ServerConfig
@@ -106,4 +107,10 @@ def _run(options: Options, single: ServerConfig | None, address: Address | None,
             await gateway.close()
 
     with open_store(live.current(), log.warn) as store:
-        loop.run(main(Gateway(live, Gate(store, MessageBus()), single, shared=bool(address))))
+        loop.run(
+            main(
+                Gateway(
+                    live, Gate(store, MessageBus()), single, server_messages.on_message, shared=bool(address)
+                )
+            )
+        )

@@ -6,16 +6,23 @@ import os
 import time
 
 from sayso.base.errors import SaysoError
-from sayso.gate.decide import covers
-from sayso.policy.verdict import GrantScope
+from sayso.base.jsontext import dumps, loads
+from sayso.gate.decide import is_for, scope_of
 from sayso.state import catalogs, grants, questions
 from sayso.state.audit.redact import redact
-from sayso.state.db.database import Transaction
+from sayso.state.db.database import Reader, Transaction
 from sayso.state.grants import Grant
 from sayso.state.questions import Question, QuestionDetails
 from sayso.state.store import Store
 
-SCOPES = {"session": "session", "always_tool": "tool", "always_reads": "reads", "always_server": "server"}
+SCOPES = {
+    "similar": "similar",
+    "session": "session",
+    "always_tool": "tool",
+    "always_reads": "reads",
+    "always_server": "server",
+}
+MAX_MESSAGE = 2000
 _SHARED_SESSION_SECONDS = 86_400  # other machines cannot see that a killed replica's sessions ended
 _WAKE_SECONDS = 2.0  # for a waiting call to take its answer, however short the grant
 
@@ -24,16 +31,8 @@ class AnswerError(SaysoError):
     """The question is gone, or does not take this answer."""
 
 
-def offers(lift: int, *, session: bool, server: bool, read_only: bool) -> list[str]:
-    """Only answers that would take effect."""
-    tool, wide = lift >= GrantScope.TOOL, lift >= GrantScope.ANY and server
-    offered = {
-        "session": tool and session,
-        "always_tool": tool,
-        "always_reads": wide and read_only,
-        "always_server": wide,
-    }
-    return ["deny", "once", *(answer for answer, works in offered.items() if works)]
+class QuestionGone(AnswerError):
+    """It has been answered or withdrawn, or has expired."""
 
 
 def answer_question(
@@ -46,30 +45,37 @@ def answer_question(
     seconds: float | None = None,
     uses: int | None = None,
     everyone: bool = False,
+    message: str | None = None,
 ) -> Grant | None:
     """Record the first answer, and return the grant that it made. Raises AnswerError."""
     if answer not in SCOPES and (seconds or uses or everyone):
         raise AnswerError(f"{answer} settles one call, so it takes no limit and cannot be widened")
+    if message and answer != "deny":
+        raise AnswerError("only a denial takes a message for the agent")
+    if any(limit is not None and not limit > 0 for limit in (seconds, uses)):
+        raise AnswerError("a grant's time and its number of uses must be more than 0")
+    if message and len(message) > MAX_MESSAGE:
+        raise AnswerError(f"a message can have {MAX_MESSAGE} characters at most")
     grant = None
     with store.state.transaction() as db:
         question = next(iter(questions.select(db, "id = ? AND state = 'open'", id)), None)
         if question is None:
-            raise AnswerError(f"no question {id} is open; `sayso pending` lists those that are")
-        subject = question.subject
-        if answer not in subject.offers:
-            raise AnswerError(f"{answer} would not take effect here. Use one of: {', '.join(subject.offers)}")
+            raise QuestionGone(f"no question {id} is open; `sayso pending` lists those that are")
+        details = question.details
+        if answer not in details.offers:
+            raise AnswerError(f"{answer} would not take effect here. Use one of: {', '.join(details.offers)}")
         if answer != "deny":
             _accept_definition(db, question)
         if answer in SCOPES:
             if answer == "session" and not store.local:
                 seconds = seconds or _SHARED_SESSION_SECONDS
-            grant = _new_grant(subject, SCOPES[answer], approver, seconds, uses, everyone)
+            grant = grant_for(details, answer, approver, seconds, uses, everyone)
             log_grant(store, "grant", grant, approver, channel)  # first: none is in force unrecorded
             _save(db, grant, question, answer, channel)
         else:
-            questions.settle(db, id, "answered", answer, approver, channel, None)
+            questions.settle(db, id, "answered", answer, approver, channel, message=message or None)
     if answer == "deny" and not question.attended:
-        _log_late_denial(store, subject, approver, channel)
+        _log_late_denial(store, details, approver, channel)
     return grant
 
 
@@ -82,95 +88,143 @@ def revoke_grant(store: Store, id: str, approver: str | None, channel: str) -> G
 
 
 def live_grants(store: Store) -> list[Grant]:
-    return [one for one in store.grants.live() if not (one.session and store.presence.has_ended(one.session))]
+    return [one for one in store.grants.live() if not (one.session and store.liveness.has_ended(one.session))]
 
 
 def log_grant(store: Store, kind: str, grant: Grant, approver: str | None, channel: str) -> None:
     where = {"server": grant.server or None, "tool": grant.tool or None, "principal": grant.principal}
     store.record_event(
-        kind, f"scope: {grant.scope}", approver, rule=f"grant:{grant.id}", channel=channel, **where
+        kind,
+        f"scope: {grant.sentence or grant.scope}",
+        approver,
+        rule=f"grant:{grant.id}",
+        channel=channel,
+        **where,
     )
 
 
-def _log_late_denial(store: Store, subject: QuestionDetails, approver: str | None, channel: str) -> None:
+def _log_late_denial(store: Store, details: QuestionDetails, approver: str | None, channel: str) -> None:
     """No call is waiting to record it, and there may be no retry."""
-    args, redacted = redact(subject.args)
-    call = {"server": subject.server, "tool": subject.tool, "args": args, "redacted": int(redacted)}
-    who = {"principal": subject.principal, "subagent": subject.subagent, "channel": channel}
+    args, redacted = redact(details.args)
+    call = {"server": details.server, "tool": details.tool, "args": args, "redacted": int(redacted)}
+    who = {"principal": details.principal, "subagent": details.subagent, "channel": channel}
     store.record_event("deny", "a pending call", approver, outcome="denied", answer="deny", **call, **who)
 
 
-def _reaches(grant: Grant, subject: QuestionDetails, lift: int) -> bool:
-    who = subject.principal, subject.subagent, subject.session
-    return covers(grant, lift, subject.read_only, subject.tool, *who)
+def _is_for(grant: Grant, details: QuestionDetails) -> bool:
+    return is_for(
+        grant,
+        tool=details.tool,
+        read_only=details.read_only,
+        principal=details.principal,
+        subagent=details.subagent,
+        session=details.session,
+        project=details.project,
+        client=details.caller,
+    )
+
+
+def answers_too(grant: Grant, details: QuestionDetails) -> bool:
+    """Whether a grant also covers another question's call, its pinned definitions aside."""
+    same_server = (grant.server, grant.identity) == (details.server or "", details.identity)
+    if not ((grant.any_tool or same_server) and _is_for(grant, details) and details.lift >= scope_of(grant)):
+        return False
+    if grant.conditions is None:
+        return details.takes_wide_grants
+    granted = loads(grant.conditions)
+    return details.similar is not None and all(table in granted for table in details.similar.conditions)
 
 
 def _accept_definition(db: Transaction, approved: Question) -> None:
     """Any approval pins the definition that the person was shown. Calls that waited for that go on."""
-    subject = approved.subject
-    server = subject.server or ""
-    catalogs.set_baseline(db, server, subject.identity, subject.tool, subject.digest)
-    for grant, pin in grants.near(db, server, subject.identity, subject.tool):
-        if pin != subject.digest and _reaches(grant, subject, GrantScope.ANY):
-            grants.pin(db, grant.id, [(subject.tool, subject.digest)])
-            for question in _other_open(db, approved):
-                other = question.subject
-                if other.digest == subject.digest and _reaches(grant, other, other.lift):
-                    questions.settle(db, question.id, "released", None, None, None, None)
+    details = approved.details
+    server = details.server or ""
+    catalogs.set_baseline(db, server, details.identity, details.tool, details.digest)
+    for grant, pin in grants.near(db, server, details.identity, details.tool):
+        if pin != details.digest and not grant.any_tool and _is_for(grant, details):
+            grants.pin(db, grant.id, [(details.tool, details.digest)])
+            for other in _other_open(db, grant, approved):
+                if other.details.digest == details.digest and answers_too(grant, other.details):
+                    questions.settle(db, other.id, "released")
 
 
-def _other_open(db: Transaction, question: Question) -> list[Question]:
-    subject = question.subject
-    others = questions.select(
-        db, "state = 'open' AND server = ? AND id != ?", subject.server or "", question.id
-    )
-    return [other for other in others if other.subject.identity == subject.identity]
+def _other_open(db: Reader, grant: Grant, answered: Question) -> list[Question]:
+    if grant.any_tool:
+        return questions.select(db, "state = 'open' AND id != ?", answered.id)
+    return questions.select(db, "state = 'open' AND server = ? AND id != ?", grant.server, answered.id)
 
 
-def _new_grant(
-    subject: QuestionDetails,
-    scope: str,
+def grant_for(
+    details: QuestionDetails,
+    answer: str,
     approver: str | None,
-    seconds: float | None,
-    uses: int | None,
-    everyone: bool,
+    seconds: float | None = None,
+    uses: int | None = None,
+    everyone: bool = False,
 ) -> Grant:
-    now = time.time()
-    return Grant(
+    """The grant that an answer would make."""
+    now, scope = time.time(), SCOPES[answer]
+    grant = Grant(
         id=f"g{os.urandom(4).hex()}",
         scope=scope,
-        server=subject.server or "",
-        identity=subject.identity,
-        tool=subject.tool if scope in ("session", "tool") else "",
-        principal=subject.principal,
+        server=details.server or "",
+        identity=details.identity,
+        tool="" if scope in ("reads", "server") else details.tool,
+        principal=details.principal,
         everyone=int(everyone),
-        subagent=subject.subagent,
-        session=subject.session if scope == "session" else None,
+        subagent=details.subagent,
+        session=details.session if scope == "session" else None,
         created=now,
         expires=seconds and now + seconds,
         uses_left=uses,
         approver=approver,
     )
+    if scope == "similar":
+        assert details.similar
+        grant.conditions, grant.sentence = (
+            dumps(details.similar.conditions).decode(),
+            details.similar.sentence,
+        )
+        grant.project, grant.client = details.project, None if details.project else details.caller
+        if details.similar.any_tool:
+            grant.server = grant.identity = grant.tool = ""
+    return grant
+
+
+def also_released(db: Reader, grant: Grant, answered: Question) -> list[Question]:
+    """The other open questions that a grant for this one would settle, in turn while it has uses."""
+    pins = _pins(db, grant, answered.details)
+    return [
+        other
+        for other in _other_open(db, grant, answered)
+        if answers_too(grant, other.details)
+        and (grant.any_tool or pins.get(other.details.tool) == other.details.digest)
+    ]
+
+
+def _pins(db: Reader, grant: Grant, details: QuestionDetails) -> dict[str, str]:
+    if grant.any_tool:
+        return {}
+    pins = {details.tool: details.digest}
+    if grant.scope in ("reads", "server"):
+        listed = catalogs.definition(db, details.catalog)
+        pins |= {tool: digest for tool, (digest, read) in listed.items() if read or grant.scope == "server"}
+    return pins
 
 
 def _save(db: Transaction, grant: Grant, answered: Question, answer: str, channel: str) -> None:
     """Store the grant, and release the waiting questions that it covers, the answered one first."""
-    pins = {answered.subject.tool: answered.subject.digest}
-    if grant.scope in ("reads", "server"):
-        listed = catalogs.definition(db, answered.subject.catalog)
-        pins |= {tool: digest for tool, (digest, read) in listed.items() if read or grant.scope == "server"}
-    for question in (answered, *_other_open(db, answered)):
-        subject = question.subject
-        same = pins.get(subject.tool) == subject.digest
-        if grant.uses_left == 0 or not (same and _reaches(grant, subject, subject.lift)):
-            continue
+    for question in (answered, *also_released(db, grant, answered)):
+        if grant.uses_left == 0:
+            break
         # A waiting call gets its use now, so that no other can take it. A later retry draws its own.
-        attended = question.attended
-        state = "answered" if attended else "released"
+        # So does another call whose arguments must meet conditions, since only its gate can judge those.
+        gets_use = question.attended and (question is answered or not grant.conditions)
+        state = "answered" if gets_use else "released"
         questions.settle(db, question.id, state, answer, grant.approver, channel, grant.id)
         if grant.expires:
             questions.expire(db, question.id, max(grant.expires, time.time() + _WAKE_SECONDS))
-        if grant.uses_left and attended:
+        if grant.uses_left and gets_use:
             grant.uses_left -= 1
     grants.add(db, grant)
-    grants.pin(db, grant.id, pins.items())
+    grants.pin(db, grant.id, _pins(db, grant, answered.details).items())

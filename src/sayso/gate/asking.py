@@ -4,46 +4,49 @@ from __future__ import annotations
 
 import os
 
-from sayso.gate.answers import offers
 from sayso.gate.decide import Evaluation, source_of
-from sayso.gate.request import QUESTION_SECONDS, ApprovalOptions, Request
+from sayso.gate.options import QUESTION_SECONDS, ApprovalOptions
+from sayso.gate.record import CallRecord
+from sayso.gate.request import Request
 from sayso.policy.hints import resolve_hints
+from sayso.policy.verdict import GrantScope
 from sayso.state import catalogs
 from sayso.state.questions import Question, QuestionDetails
 from sayso.state.store import Store
 
 
-def open_question(store: Store, case: Request, ruling: Evaluation, asking: ApprovalOptions) -> Question:
-    """Blocks. Raises TooManyQuestions."""
-    listing = case.terms.listing
-    subject = _subject(case, ruling)
+def open_question(store: Store, record: CallRecord, options: ApprovalOptions, again: bool) -> Question:
+    """Blocks. `again` says that the tool changed under an earlier answer. Raises TooManyQuestions."""
+    assert record.evaluation
+    request, listing = record.request, record.request.tool.listing
+    details = details_of(request, record.evaluation, wide_answers=options.wide_answers)
+    details.reworded_key = request.key_without_wording() if again else None
     # What an answer will pin must be in the store, for whichever process takes the answer.
-    if not catalogs.has_definition(store.state, subject.catalog):
+    if not catalogs.has_definition(store.state, details.catalog):
         needed: dict[str, object] = {
             digest: listing.tools[tool] for tool, (digest, _) in listing.pins.items()
         }
         with store.state.transaction() as db:
-            catalogs.keep_definitions(db, needed | {subject.catalog: listing.pins})
+            catalogs.keep_definitions(db, needed | {details.catalog: listing.pins})
     return store.questions.ask(
         os.urandom(4).hex(),
-        case.key(),
-        subject,
+        request.key(),
+        details,
         life=QUESTION_SECONDS,
-        hold=0 if asking.returns_form else QUESTION_SECONDS if asking.form else asking.wait,
-        form=bool(asking.form or asking.returns_form),
-        limit=asking.max_questions,
+        hold=0 if options.returns_form else QUESTION_SECONDS if options.form else options.wait,
+        form=bool(options.form or options.returns_form),
+        limit=options.max_questions,
     )
 
 
-def _subject(case: Request, ruling: Evaluation) -> QuestionDetails:
-    call, terms, verdict = case.call, case.terms, ruling.verdict
-    listing, context = terms.listing, terms.context
+def details_of(request: Request, evaluation: Evaluation, *, wide_answers: bool = True) -> QuestionDetails:
+    call, verdict = request.call, evaluation.verdict
+    listing, context = request.tool.listing, request.tool.context
     claimed = listing.claimed(call.tool)
     believed = resolve_hints(call.annotations, call.overrides, believed=context.trust_annotations)
     stated = bool(call.overrides or (call.annotations and context.trust_annotations))
-    read_only = claimed.effect == "read"
-    title = listing.tools[call.tool].get("title") or (call.annotations or {}).get("title")
-    return QuestionDetails(
+    title = request.tool.definition.get("title") or (call.annotations or {}).get("title")
+    details = QuestionDetails(
         server=call.server,
         tool=call.tool,
         args=dict(call.args),
@@ -51,23 +54,36 @@ def _subject(case: Request, ruling: Evaluation) -> QuestionDetails:
         effect=claimed.effect,
         open_world=claimed.open_world,
         believed=stated and believed == claimed,
-        read_only=read_only,
+        read_only=claimed.effect == "read",
         rule=source_of(verdict),
-        reason=ruling.reason or verdict.message,
-        change=ruling.change,
-        offers=offers(
-            verdict.max_grant_scope,
-            session=bool(case.caller.session),
-            server=bool(call.server),
-            read_only=read_only,
-        ),
+        reason=evaluation.reason or verdict.message,
+        change=evaluation.change,
+        offers=[],
         lift=verdict.max_grant_scope,
-        caller=case.caller.name,
+        takes_wide_grants=all(blocker.accepts_wide_grant(released=False) for blocker in evaluation.uncovered),
+        caller=request.caller.name,
         principal=call.principal,
         subagent=call.subagent,
-        session=case.caller.session,
+        session=request.caller.session,
         workspace=context.workspace,
+        project=request.project,
         identity=listing.identity,
         digest=listing.digest(call.tool),
         catalog=listing.pins_digest,
     )
+    details.offers = _offers(details, wide_answers)
+    return details
+
+
+def _offers(details: QuestionDetails, wide_answers: bool) -> list[str]:
+    """Only answers that would take effect."""
+    tool = wide_answers and details.takes_wide_grants and details.lift >= GrantScope.TOOL
+    server = tool and details.lift >= GrantScope.ANY and details.server is not None
+    works = {
+        "similar": details.similar is not None,
+        "session": tool and details.session is not None,
+        "always_tool": tool,
+        "always_reads": server and details.read_only,
+        "always_server": server,
+    }
+    return ["deny", "once", *(answer for answer in works if works[answer])]

@@ -3,12 +3,24 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
 from sayso.base.jsontext import Json, dumps
 from sayso.policy.hints import EffectiveHints, resolve_hints
+
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
+_CLOCK = "|".join(
+    (
+        r"\b\d{4}-\d\d-\d\dT?",
+        r"(?<![\d.:])\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?![\d:])(?: ?[AaPp][Mm]\b)?",
+        rf"\b(?:{_MONTH} {{1,2}}\d\d?|\d\d? {_MONTH})\b(?:,? \d{{4}}\b)?",
+        r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:[a-z]{0,3}day)?\b",
+        r"\b1[7-9]\d{8}(?:\.\d{1,9}|\d{3}|\d{9})?\b",  # seconds since 1970, or finer
+    )
+)
 
 
 class ToolList:
@@ -18,7 +30,7 @@ class ToolList:
         self, server: str | None, identity: str, tools: Mapping[str, Json], overrides: Mapping[str, Json]
     ) -> None:
         self.server, self.identity, self.tools, self.overrides = server, identity, tools, overrides
-        # Tools whose hints are milder than when they were last accepted. None until that is looked up.
+        # Tools whose hints are milder than when they were last accepted. None until the store has told.
         self.loosened: set[str] | None = None
         self._digests: dict[str, str] = {}
 
@@ -26,6 +38,13 @@ class ToolList:
         if tool not in self._digests:
             self._digests[tool] = digest_of(_canonical(self.tools[tool]))
         return self._digests[tool]
+
+    def steady_digest(self, tool: str) -> str:
+        return steady_digest(self.tools[tool])
+
+    def shape_digest(self, tool: str) -> str:
+        """Of the definition without its descriptions."""
+        return digest_of(_reworded(_canonical(self.tools[tool]), lambda _: ""))
 
     def claimed(self, tool: str) -> EffectiveHints:
         """What the tool does, if the server is taken at its word."""
@@ -48,6 +67,11 @@ def hints_of(definition: Json) -> Json | None:
 
 def digest_of(value: Any) -> str:
     return hashlib.sha256(dumps(value, sort=True)).hexdigest()[:32]
+
+
+def steady_digest(definition: Json) -> str:
+    """The same from one minute to the next, even for a tool whose description tells the time."""
+    return digest_of(_reworded(_canonical(definition), lambda text: re.sub(_CLOCK, "", text)))
 
 
 def difference(old: Json | None, new: Json) -> list[str]:
@@ -73,6 +97,17 @@ def _canonical(value: Any, key: str = "") -> Any:
     if key == "default" and isinstance(value, str) and "," in value:
         return ",".join(sorted(part.strip() for part in value.split(",")))
     return value
+
+
+def _reworded(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, list):
+        return [_reworded(item, change) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: change(item) if key == "description" and isinstance(item, str) else _reworded(item, change)
+        for key, item in value.items()
+    }
 
 
 def _leaves(value: Any, path: str) -> list[tuple[str, str]]:

@@ -9,6 +9,8 @@ from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from sayso.base import forks
+
 T = TypeVar("T")
 
 _THREAD = "sayso-loop"
@@ -25,6 +27,13 @@ class SpareLoop:
         self._lock = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._jobs = 0
+
+    def before_fork(self) -> None:
+        pass
+
+    def after_fork(self, *, in_child: bool) -> None:
+        if in_child:  # the loop's thread stayed in the parent
+            self._lock, self._loop, self._jobs = threading.Lock(), None, 0
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         with self._lock:
@@ -49,6 +58,7 @@ class SpareLoop:
 
 
 _spare = SpareLoop()
+forks.follow(_spare)
 _tasks: set[asyncio.Task[Any]] = set()
 
 

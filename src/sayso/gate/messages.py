@@ -9,7 +9,7 @@ from msgspec import Struct
 from sayso.policy.call import ToolCall
 from sayso.policy.verdict import Verdict
 
-Answer = Literal["deny", "once", "session", "always_tool", "always_reads", "always_server"]
+Answer = Literal["deny", "once", "similar", "session", "always_tool", "always_reads", "always_server"]
 ANSWERS: tuple[Answer, ...] = get_args(Answer)
 
 
@@ -29,6 +29,7 @@ class ToolConfirmationRequest(Struct, frozen=True):
     mcp_metadata: McpMetadata | None = None
     answers: tuple[str, ...] = ()
     summary: str = ""  # the question in three lines, safe to print
+    scope: str | None = None  # what the answer `similar` would cover
 
 
 class ToolConfirmationResponse(Struct, frozen=True):
@@ -37,6 +38,9 @@ class ToolConfirmationResponse(Struct, frozen=True):
     correlation_id: str
     answer: str
     approver: str | None = None
+    message: str | None = None  # with `deny`: what the agent should do instead
+    seconds: float | None = None  # with an answer that makes a grant: how long that lasts
+    uses: int | None = None  # and for how many calls
 
 
 class ToolPolicyRejection(Struct, frozen=True):

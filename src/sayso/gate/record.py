@@ -1,79 +1,102 @@
-"""A passage, as a row of the audit log and as messages on the bus."""
+"""How one call stands with the gate. It is one row in the audit log."""
 
 from __future__ import annotations
 
-import copy
+from time import perf_counter
+from typing import Literal
 
-from msgspec import structs
+from msgspec import Struct, structs
 
-from sayso.gate.bus import MessageBus
-from sayso.gate.messages import (
-    McpMetadata,
-    ToolConfirmationRequest,
-    ToolConfirmationResponse,
-    ToolPolicyRejection,
-)
-from sayso.gate.request import CallRecord
-from sayso.gate.summary import summarize
-from sayso.policy.wording import OWN_FILES
+from sayso.base import log
+from sayso.base.errors import SaysoError
+from sayso.base.wire.jsonrpc import RpcError
+from sayso.gate.decide import Evaluation
+from sayso.gate.request import Request
+from sayso.policy.wording import NOBODY, OWN_FILES
 from sayso.state.audit.chain import Entry
 from sayso.state.audit.redact import redact
 from sayso.state.questions import Question
 
-
-def entry_for(passage: CallRecord, reason: str | None = None) -> Entry:
-    case = passage.case
-    call = case.call
-    args, redacted = redact(call.args)
-    if redacted and passage.verdict and passage.verdict.message.startswith(OWN_FILES):
-        reason = reason or OWN_FILES  # the part that named them may be gone, and replay needs to know
-    return Entry(
-        passage.id,
-        passage.time,
-        "call",
-        call.server,
-        call.tool,
-        args,
-        int(redacted),
-        case.caller.name,
-        call.principal,
-        call.subagent,
-        passage.outcome,
-        passage.verdict.decision if passage.verdict else None,
-        passage.rule,
-        reason,
-        case.terms.facts,
-        passage.answer,
-        passage.approver,
-        passage.channel,
-    )
+Outcome = Literal["allowed", "denied", "pending"]
 
 
-def request_for(passage: CallRecord, question: Question | None = None) -> ToolConfirmationRequest:
-    assert passage.verdict
-    # A copy: what a subscriber does to it must not change what runs.
-    call = passage.case.call
-    call = structs.replace(call, args=copy.deepcopy(call.args), annotations=copy.deepcopy(call.annotations))
-    metadata = None
-    if call.server is not None:
-        trust = passage.case.terms.context.trust
-        metadata = McpMetadata(call.server, call.tool, call.display_name or call.tool, trust)
-    if question is None:
-        return ToolConfirmationRequest(passage.id, call, passage.verdict, metadata)
-    answers, summary = tuple(question.subject.offers), summarize(question.subject)
-    return ToolConfirmationRequest(passage.id, call, passage.verdict, metadata, answers, summary)
+class Decider(Struct, frozen=True, gc=False):
+    """Who let a call run or stopped it, where, and with which answer. A grant has no answer."""
+
+    name: str | None
+    channel: str | None
+    answer: str | None = None
 
 
-def announce(bus: MessageBus, passage: CallRecord, *, asked: bool) -> None:
-    """Tell subscribers how a call was settled, with the request first unless they have had it."""
-    if passage.verdict is None:
-        return
-    request = request_for(passage)
-    if not asked:
-        bus.publish(request)
-    if passage.answer and passage.channel != "bus":
-        bus.publish(ToolConfirmationResponse(passage.id, passage.answer, passage.approver))
-    elif passage.outcome == "allowed" and not passage.answer:
-        bus.publish(ToolConfirmationResponse(passage.id, "once", "policy"))
-    if passage.outcome == "denied" and passage.answer != "deny":
-        bus.publish(ToolPolicyRejection(passage.id, request.call, passage.message))
+class CallRecord(Struct, frozen=True, gc=False):
+    id: str
+    time: float
+    request: Request
+    outcome: Outcome
+    evaluation: Evaluation | None = None  # None if the call has not been judged
+    message: str = ""  # why it has not run, for the model
+    decider: Decider | None = None
+    question: Question | None = None  # the open one, while the call is pending
+    started: float = 0.0  # when it was allowed, by time.perf_counter
+
+    def denied(self, message: str, decider: Decider | None = None) -> CallRecord:
+        return structs.replace(self, outcome="denied", message=message, decider=decider, question=None)
+
+    def denied_on_error(self, error: Exception) -> CallRecord:
+        if isinstance(error, SaysoError | RpcError):
+            log.warn(f"refused a call: {error}")
+            return self.denied(f"The cause: {error}.")
+        log.bug("judging a call", error)
+        return self.denied(f"sayso failed while judging it ({type(error).__name__}).")
+
+    def refusal(self) -> str:
+        """What the model is told of a call that did not run."""
+        call = self.request.call
+        name = call.display_name or call.tool
+        if self.outcome == "pending":
+            return f"sayso: {name} has not run. {self.message}"
+        return f"sayso denied {name}, and it has not run. {self.message}"
+
+    def entry(self) -> Entry:
+        request, evaluation, decider = self.request, self.evaluation, self.decider
+        call = request.call
+        args, redacted = redact(call.args)
+        reason = self.message if self.outcome == "denied" else None
+        if redacted and evaluation and evaluation.verdict.message.startswith(OWN_FILES):
+            reason = reason or OWN_FILES  # the part that named them may be gone, and replay needs to know
+        return Entry(
+            self.id,
+            self.time,
+            "call",
+            call.server,
+            call.tool,
+            args,
+            1 if redacted else 0,
+            request.caller.name,
+            call.principal,
+            call.subagent,
+            self.outcome,
+            evaluation.verdict.decision if evaluation else None,
+            evaluation.source if evaluation else None,
+            reason,
+            request.tool.for_replay,
+            decider.answer if decider else None,
+            decider.name if decider else None,
+            decider.channel if decider else None,
+        )
+
+
+def record_of(id: str, time: float, request: Request, evaluation: Evaluation) -> CallRecord:
+    """How a call stands before anyone is asked. It is pending if a person must decide."""
+    if evaluation.decision == "allow":
+        by_grant = Decider(evaluation.grants[0].approver, "grant") if evaluation.grants else None
+        return CallRecord(id, time, request, "allowed", evaluation, "", by_grant, None, perf_counter())
+    record, verdict = CallRecord(id, time, request, "pending", evaluation), evaluation.verdict
+    if evaluation.decision == "deny":
+        return record.denied(
+            f"{evaluation.reason} {verdict.message}" if evaluation.reason else verdict.message
+        )
+    if not request.tool.context.interactive:
+        why = evaluation.reason or verdict.message
+        return record.denied(why if NOBODY in why else f"{why} {NOBODY}")
+    return record

@@ -1,20 +1,19 @@
-"""A call on its way through the gate."""
+"""A request: one call, and everything else that a decision about it may look at."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Protocol
 
 from msgspec import Struct
 
-from sayso.base.jsontext import dumps
+from sayso.base.jsontext import Json, dumps
 from sayso.gate.definitions import ToolList, digest_of, hints_of
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.engine import PolicyEngine
-from sayso.policy.verdict import Verdict
-from sayso.state.questions import QuestionDetails
-
-QUESTION_SECONDS = 600.0
+from sayso.policy.facts import NO_FACTS, Facts
+from sayso.policy.project import find_project, project_key
+from sayso.state.config.snapshot import Snapshot
 
 
 class Caller(Struct, frozen=True):
@@ -24,22 +23,72 @@ class Caller(Struct, frozen=True):
     session: str | None = None  # None where the transport has no sessions
 
 
+class Conversation(Protocol):
+    """The calls of one agent. The gate tells it what happens only while a rule or the mode needs that."""
+
+    id: str
+
+    def facts_for(self, request: Request) -> Facts: ...
+
+    def approved(self, request: Request) -> None:
+        """A person said yes to this call."""
+
+    def saw_result(self, request: Request, result: Any, *, failed: bool) -> None: ...
+
+
+class AskedUpstream(Struct, frozen=True):
+    """The call comes through someone who asks a person first, so the same question need not come twice."""
+
+    by_client: bool  # it asks about calls that no rule of the user's speaks of
+    gateway_name: str | None = None  # this server's name at a gateway in front that follows the same rules
+
+
+class ServerSettings(Protocol):
+    """How far the user trusts a server."""
+
+    @property
+    def trust_annotations(self) -> bool: ...
+
+    @property
+    def trust(self) -> bool: ...
+
+
 class ToolContext:
     """All that bears on one tool's calls but their arguments and caller. Reused until something changes."""
 
     def __init__(
-        self,
-        engine: PolicyEngine,
-        context: Context,
-        listing: ToolList,
-        tool: str,
-        shown_as: str | None = None,
+        self, rules: PolicyEngine, context: Context, listing: ToolList, name: str, shown_as: str | None = None
     ) -> None:
-        self.engine, self.context, self.listing, self.tool = engine, context, listing, tool
-        self.shown_as = None if shown_as == tool else shown_as
-        self.hints = hints_of(listing.tools[tool])
-        self.overrides = listing.overrides.get(tool)
-        facts = {
+        self.rules, self.context, self.listing, self.name = rules, context, listing, name
+        self.shown_as = None if shown_as == name else shown_as
+        self.definition: Json = listing.tools[name]
+        self.hints = hints_of(self.definition)
+        self.overrides = listing.overrides.get(name)
+
+    @classmethod
+    def under(
+        cls,
+        snapshot: Snapshot,
+        server: ServerSettings,
+        listing: ToolList,
+        name: str,
+        shown_as: str | None = None,
+    ) -> ToolContext:
+        """A listed tool under the user's present files."""
+        context = snapshot.context(trust_annotations=server.trust_annotations, trust=server.trust)
+        return cls(snapshot.engine, context, listing, name, shown_as)
+
+    @cached_property
+    def project(self) -> str | None:
+        """As grants know it: the worktrees of one repository are one project."""
+        folder = self.context.project or find_project(self.context.workspace or ".")
+        return folder and project_key(folder)
+
+    @cached_property
+    def for_replay(self) -> str:
+        """What the audit log keeps, so that a call can be judged again."""
+        context = self.context
+        kept = {
             "mode": context.mode,
             "interactive": context.interactive,
             "trust_annotations": context.trust_annotations,
@@ -50,59 +99,52 @@ class ToolContext:
             "overrides": self.overrides,
             "display_name": self.shown_as,
         }
-        self.facts = dumps({name: fact for name, fact in facts.items() if fact is not None}).decode()
+        return dumps({name: value for name, value in kept.items() if value is not None}).decode()
 
-    def call(self, args: dict[str, Any], principal: str | None, subagent: str | None = None) -> ToolCall:
-        server = self.listing.server
-        return ToolCall(
-            server, self.tool, args, self.hints, subagent, principal, self.overrides, self.shown_as
+    def request(
+        self,
+        args: dict[str, Any],
+        caller: Caller,
+        subagent: str | None = None,
+        conversation: Conversation | None = None,
+    ) -> Request:
+        server, principal = self.listing.server, caller.principal
+        call = ToolCall(
+            server, self.name, args, self.hints, subagent, principal, self.overrides, self.shown_as
         )
+        return Request(call, caller, self, conversation)
 
-    def case(self, args: dict[str, Any], caller: Caller, subagent: str | None = None) -> Request:
-        return Request(self.call(args, caller.principal, subagent), self, caller)
+    def is_hidden_from(self, caller: Caller, subagent: str | None = None) -> bool:
+        """Whether a rule denies the tool whatever its arguments."""
+        return self.rules.hides(self.request({}, caller, subagent).call, self.context)
 
 
-class Request(Struct, gc=False):
+class Request(Struct, frozen=True, gc=False):
     call: ToolCall
-    terms: ToolContext
     caller: Caller
+    tool: ToolContext
+    conversation: Conversation | None = None
+    facts: Facts = NO_FACTS  # the gate fills in what the conversation knows
+    asked_upstream: AskedUpstream | None = None
+
+    @property
+    def project(self) -> str | None:
+        return self.tool.project
+
+    def watching_conversation(self) -> Conversation | None:
+        """The conversation, if the mode or a rule needs to know where values come from."""
+        return self.conversation
 
     def key(self) -> str:
-        """Equal for two calls exactly when an answer to one will do for the other."""
-        call, listing = self.call, self.terms.listing
-        tool = call.server, listing.identity, listing.digest(call.tool)
-        return digest_of([self.caller.id, call.subagent, *tool, call.args])
+        """Equal for two requests exactly when an answer to one will do for the other."""
+        return self._key(self.tool.listing.steady_digest(self.call.tool))
 
+    def key_without_wording(self) -> str:
+        """Also equal where the tool's descriptions differ."""
+        return self._key(self.tool.listing.shape_digest(self.call.tool))
 
-class CallRecord(Struct, gc=False):
-    """One call's way through the gate, and its one row in the log."""
-
-    id: str
-    case: Request
-    time: float
-    verdict: Verdict | None = None
-    outcome: Literal["allowed", "denied", "pending"] = "pending"
-    message: str = ""  # why, for the model
-    rule: str | None = None
-    answer: str | None = None
-    approver: str | None = None
-    channel: str | None = None
-    question: str | None = None  # while pending
-    form: QuestionDetails | None = None  # to be put to a modern client
-    asked: bool = False  # whether the bus has had its request
-    started: float = 0.0
-
-
-class ApprovalOptions(Struct, kw_only=True):
-    """How this call can wait, and how its client can be asked."""
-
-    refresh: Callable[[], Awaitable[Request]]  # the same call under the present policy and definition
-    wait: float = QUESTION_SECONDS
-    progress: Callable[[str], None] | None = None
-    # Shows a form and gives its answer; None means that no person answered. Cancelled to withdraw it.
-    form: Callable[[QuestionDetails], Awaitable[str | None]] | None = None
-    unseen: Callable[[QuestionDetails], None] | None = None  # told when the call waits with no form open
-    returns_form: bool = False  # a modern client gets the form as the call's result, and retries
-    resumed: tuple[str, str | None] | None = None  # such a retry: the question, and the form's answer
-    inbox: bool = True  # whether anyone else can answer
-    max_questions: int = 2000
+    def _key(self, definition: str) -> str:
+        call = self.call
+        tool = call.server, self.tool.listing.identity, definition
+        place = [call.cwd] if call.is_builtin else []
+        return digest_of([self.caller.id, call.subagent, *tool, call.args, *place])

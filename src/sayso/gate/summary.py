@@ -25,31 +25,31 @@ _TARGET = re.compile(
 )
 
 
-def summarize(subject: QuestionDetails) -> str:
-    return "\n".join((f"sayso: {_headline(subject)}", _place(subject), arguments(subject.args)))
+def summarize(details: QuestionDetails) -> str:
+    return "\n".join((f"sayso: {_headline(details)}", _place(details), arguments(details.args)))
 
 
-def effect_text(subject: QuestionDetails) -> str:
+def effect_text(details: QuestionDetails) -> str:
     """What the tool will do, and whether that is believed."""
-    effect = _EFFECTS[subject.effect] + (", open world" if subject.open_world else "")
-    if subject.believed:
+    effect = _EFFECTS[details.effect] + (", open world" if details.open_world else "")
+    if details.believed:
         return f"{effect} (hints believed)"
-    if subject.effect == "destructive" and subject.open_world:
+    if details.effect == "destructive" and details.open_world:
         return f"{_EFFECTS['destructive']} (worst case; no believed hints)"
     return f"{effect}, says the server (not believed)"
 
 
-def _headline(subject: QuestionDetails) -> str:
-    if subject.change is None:
-        return f"this call {effect_text(subject)}"
-    fields = dict.fromkeys(re.split(r"[.:]", line[2:])[0] for line in subject.change)
+def _headline(details: QuestionDetails) -> str:
+    if details.change is None:
+        return f"this call {effect_text(details)}"
+    fields = dict.fromkeys(re.split(r"[.:]", line[2:])[0] for line in details.change)
     news = "NEW tool" if "name" in fields else f"tool CHANGED ({cut(', '.join(fields), 36)})"
-    return f"{news}; it {effect_text(subject)}"
+    return f"{news}; it {effect_text(details)}"
 
 
-def _place(subject: QuestionDetails) -> str:
-    place = cut(subject.tool, 48) + (f" on {cut(subject.server, 32)}" if subject.server else "")
-    return place + (f", by sub-agent {cut(subject.subagent, 24)}" if subject.subagent else "")
+def _place(details: QuestionDetails) -> str:
+    place = cut(details.tool, 48) + (f" on {cut(details.server, 32)}" if details.server else "")
+    return place + (f", by sub-agent {cut(details.subagent, 24)}" if details.subagent else "")
 
 
 def arguments(args: dict[str, Any], width: int = WIDTH) -> str:

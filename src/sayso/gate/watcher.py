@@ -40,7 +40,7 @@ class Watcher:
             try:
                 if self._seen != (changes := self._store.state.changes()):
                     self._seen, waiting = changes, dict(self._waiting)
-                    still_open = await self._store.quickly(self._store.questions.open_ids)
+                    still_open = await self._store.read(self._store.questions.open_ids)
                     for settled, question in waiting.items():
                         if question not in still_open:
                             settled()

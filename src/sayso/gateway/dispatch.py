@@ -126,7 +126,7 @@ def _handler(exchange: ClientRequest) -> Handler:
     state = exchange.params.get("requestState")
     if isinstance(state, str) and state.startswith(PARKED):
         parked = exchange.gateway.parked.get(state)
-        if parked is None or parked.binding() != exchange.binding():
+        if not isinstance(parked, ClientRequest) or parked.binding() != exchange.binding():
             raise bad_state()
         return parked.unpark
     if handler := (_MODERN if exchange.client.modern else _LEGACY).get(exchange.method):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -13,17 +13,15 @@ from sayso.base import log
 from sayso.base.errors import FileError
 from sayso.base.jsontext import Json
 from sayso.base.wire.jsonrpc import Message, RpcError
-from sayso.gate.decide import record_baselines
 from sayso.gate.definitions import ToolList
 from sayso.gate.gate import Gate
+from sayso.gate.saved import record_baselines
 from sayso.gateway import names
-from sayso.gateway.downstream.request import ClientRequest
-from sayso.gateway.downstream.session import Session
+from sayso.gateway.downstream.session import OpenRequest, Session
 from sayso.gateway.downstream.subscriptions import Listener
-from sayso.gateway.methods import server_messages
-from sayso.gateway.methods.lists import shown_tools
+from sayso.gateway.shown import shown_tools
 from sayso.gateway.tasks import Tasks
-from sayso.gateway.upstream.connection import Connection, Pending
+from sayso.gateway.upstream.connection import ClientInfo, Connection, Pending
 from sayso.gateway.upstream.pool import UpstreamPool
 from sayso.gateway.upstream.subscriptions import LISTS
 from sayso.gateway.upstream.supervisor import Supervisor
@@ -34,12 +32,22 @@ from sayso.state.config.snapshot import Snapshot
 from sayso.state.db.database import StoreError
 
 _WATCH_SECONDS = 0.5
+OnServerMessage = Callable[["Gateway", Supervisor, Connection, Message, Pending | None], None]
 
 
 class Gateway:
     """Guards `single`, or else every configured server. `shared` means that it has many clients."""
 
-    def __init__(self, live: LiveConfig, gate: Gate, single: ServerConfig | None, *, shared: bool) -> None:
+    def __init__(
+        self,
+        live: LiveConfig,
+        gate: Gate,
+        single: ServerConfig | None,
+        on_server_message: OnServerMessage,
+        *,
+        shared: bool,
+    ) -> None:
+        self._on_server_message = on_server_message
         self.live, self.gate, self.shared, self._single = live, gate, shared, single
         self._snapshot = live.current()
         self.limits = self._snapshot.limits
@@ -48,7 +56,8 @@ class Gateway:
         self.owners: dict[str, UpstreamPool] = {}  # by the name of a tool that was called
         self.resource_owners: dict[tuple[str | None, str], UpstreamPool] = {}
         self.listeners: set[Listener] = set()
-        self.parked: dict[str, ClientRequest] = {}
+        self.session_listeners: dict[Session, Listener] = {}
+        self.parked: dict[str, OpenRequest] = {}
         self.tasks: set[asyncio.Task[None]] = set()
         self.tasks_seen = Tasks()
         self.in_flight = 0
@@ -84,12 +93,18 @@ class Gateway:
         session.hang_up()
         for exchange in list(session.exchanges.values()):
             exchange.cancel("the client has gone")
-        if session.listener:
-            session.listener.close()
+        if listener := self.session_listeners.pop(session, None):
+            listener.close()
         for question in session.forms:
             self.gate.withdraw(question)
         if session.id:
             self.gate.end_session(session.id)
+
+    def listener_of(self, session: Session) -> Listener:
+        """The one through which a session hears of changes."""
+        if session not in self.session_listeners:
+            self.session_listeners[session] = Listener.for_session(self.listeners, session)
+        return self.session_listeners[session]
 
     def owners_of(self, shown: str) -> list[UpstreamPool]:
         """The servers that a tool or prompt of this name could be from."""
@@ -111,27 +126,27 @@ class Gateway:
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
 
-    def warm_up(self, server: UpstreamPool, exchange: ClientRequest) -> None:
+    def warm_up(self, server: UpstreamPool, client: ClientInfo, principal: str | None) -> None:
         """Have the tools ready before they are asked for, and tell of them if they come late."""
 
         async def fetch() -> None:
             with suppress(RpcError):
-                upstream, _ = await server.ready(exchange.client, exchange.session.principal)
-                await upstream.tools(exchange.client)
+                upstream, _ = await server.ready(client, principal)
+                await upstream.tools(client)
 
         if not self.only:
             self.background(fetch())
 
     async def remembered(self, server: UpstreamPool) -> CachedToolList | None:
         with suppress(StoreError):
-            return await self.gate.store.quickly(self.gate.store.catalogs.get, server.name, server.identity)
+            return await self.gate.store.read(self.gate.store.catalogs.get, server.name, server.identity)
         return None
 
     async def last_tools(
-        self, server: UpstreamPool, exchange: ClientRequest, *, remembered: bool
+        self, server: UpstreamPool, client: ClientInfo, principal: str | None, *, remembered: bool
     ) -> list[Json]:
         """For a list that cannot wait for this server. No call is judged on them."""
-        upstream = server.upstreams.get(server.key(exchange.client, exchange.session.principal))
+        upstream = server.upstreams.get(server.key(client, principal))
         catalog = await self.remembered(server) if remembered else None
         tools: list[Json] = (
             upstream.tools_page["tools"]
@@ -141,7 +156,7 @@ class Gateway:
             else []
         )
         self._stood_in[server] = tools
-        self.warm_up(server, exchange)
+        self.warm_up(server, client, principal)
         return tools
 
     def announce(self, kind: str, upstream: Supervisor | None = None, params: Json | None = None) -> None:
@@ -162,13 +177,7 @@ class Gateway:
     def on_message(
         self, upstream: Supervisor, connection: Connection, message: Message, parent: Pending | None
     ) -> None:
-        assert message.method is not None
-        if message.id is None:
-            server_messages.on_notification(
-                self, upstream, connection, message.method, message.params, parent
-            )
-        else:
-            server_messages.on_request(self, upstream, connection, message, parent)
+        self._on_server_message(self, upstream, connection, message, parent)
 
     def on_tools(self, upstream: Supervisor, listing: ToolList, unannounced: bool) -> None:
         store, config, connection = self.gate.store, upstream.config, upstream.connection

@@ -30,10 +30,10 @@ _lock = threading.Lock()
 _quiet_until = float("-inf")
 
 
-def announce(subject: QuestionDetails) -> None:
+def announce(details: QuestionDetails) -> None:
     """A question waits, and no form shows it."""
-    place = f"{subject.tool} on {subject.server}" if subject.server else subject.tool
-    notify(f"sayso: {place}", f"This call {effect_text(subject)}. Answer in sayso inbox.")
+    place = f"{details.tool} on {details.server}" if details.server else details.tool
+    notify(f"sayso: {place}", f"This call {effect_text(details)}. Answer in sayso inbox.")
 
 
 def notify(title: str, body: str) -> None:

@@ -20,18 +20,18 @@ def has_forms(capabilities: Json) -> bool:
     return isinstance(modes, dict) and ("form" in modes or "url" not in modes)
 
 
-def form_for(subject: QuestionDetails) -> Json:
+def form_for(details: QuestionDetails) -> Json:
     """`deny` comes first, because some clients preselect the first value."""
     decision = {
         "type": "string",
         "title": "Allow this call?",
-        "enum": list(subject.offers),
-        "enumNames": [LABELS[answer] for answer in subject.offers],
+        "enum": list(details.offers),
+        "enumNames": [LABELS[answer] for answer in details.offers],
     }
-    if subject.change:
-        decision["description"] = " ".join(["Changed:", *(cut(line, 160) for line in subject.change[:6])])
+    if details.change:
+        decision["description"] = " ".join(["Changed:", *(cut(line, 160) for line in details.change[:6])])
     schema = {"type": "object", "properties": {"decision": decision}, "required": ["decision"]}
-    return {"mode": "form", "message": summarize(subject), "requestedSchema": schema}
+    return {"mode": "form", "message": summarize(details), "requestedSchema": schema}
 
 
 def answer_in(result: Any, seconds: float) -> str | None:

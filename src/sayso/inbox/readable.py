@@ -92,23 +92,23 @@ def tone(effect: str, believed: bool) -> str:
     return "risky" if effect == "destructive" else "safe" if effect == "read" and believed else "careful"
 
 
-def belief_words(subject: QuestionDetails) -> str:
-    if subject.believed:
+def belief_words(details: QuestionDetails) -> str:
+    if details.believed:
         return "hints believed"
-    if subject.effect == "destructive" and subject.open_world:
+    if details.effect == "destructive" and details.open_world:
         return "the worst case: no believed hints"
     return "the server's claim, not believed"
 
 
-def asker(subject: QuestionDetails) -> str:
-    who = cut(subject.caller, 60)
-    if subject.principal and subject.principal != subject.caller:
-        who += f", as {cut(subject.principal, 60)}"
-    return f"{who}, by its sub-agent {cut(subject.subagent, 60)}" if subject.subagent else who
+def asker(details: QuestionDetails) -> str:
+    who = cut(details.caller, 60)
+    if details.principal and details.principal != details.caller:
+        who += f", as {cut(details.principal, 60)}"
+    return f"{who}, by its sub-agent {cut(details.subagent, 60)}" if details.subagent else who
 
 
 def receipt(question: Question, answer: str) -> str:
-    tool = cut(question.subject.tool, 30)
+    tool = cut(question.details.tool, 30)
     if answer == "deny":
         return f"Denied {tool}."
     done = f"Allowed {tool} once." if answer == "once" else f"Allowed {tool}, and remembered."

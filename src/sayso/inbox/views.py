@@ -16,25 +16,25 @@ def timestamp(when: float) -> str:
 
 
 def question_view(question: Question) -> Json:
-    subject = question.subject
+    details = question.details
     return {
         "id": question.id,
-        "server": subject.server,
-        "tool": subject.tool,
-        "args": subject.args,
-        "summary": summarize(subject),
-        "effect": subject.effect,
-        "open_world": subject.open_world,
-        "believed": subject.believed,
-        "effect_text": effect_text(subject),
-        "rule": subject.rule,
-        "reason": subject.reason,
-        "change": subject.change,
-        "answers": subject.offers,
-        "caller": subject.caller,
-        "principal": subject.principal,
-        "subagent": subject.subagent,
-        "workspace": subject.workspace,
+        "server": details.server,
+        "tool": details.tool,
+        "args": details.args,
+        "summary": summarize(details),
+        "effect": details.effect,
+        "open_world": details.open_world,
+        "believed": details.believed,
+        "effect_text": effect_text(details),
+        "rule": details.rule,
+        "reason": details.reason,
+        "change": details.change,
+        "answers": details.offers,
+        "caller": details.caller,
+        "principal": details.principal,
+        "subagent": details.subagent,
+        "workspace": details.workspace,
         "created": timestamp(question.created),
         "expires": timestamp(question.expires),
     }

@@ -7,15 +7,15 @@ from collections.abc import Iterable
 
 from msgspec import Struct, structs
 
-from sayso.state.db.database import Database, Reader, Transaction
+from sayso.state.db.database import Database, Reader, Row, Transaction
 
 
 class Grant(Struct, gc=False):
     id: str
-    scope: str  # session, tool, reads or server
-    server: str  # empty for a tool that is not an MCP tool
+    scope: str  # similar, session, tool, reads or server
+    server: str  # empty for a tool that is not an MCP tool, and for a grant that covers any tool
     identity: str  # of the server's URL or command
-    tool: str  # empty for the scopes reads and server
+    tool: str  # empty for a grant that covers many tools
     principal: str | None
     everyone: int  # whether it holds for all callers
     subagent: str | None
@@ -24,19 +24,39 @@ class Grant(Struct, gc=False):
     expires: float | None
     uses_left: int | None
     approver: str | None
+    conditions: str | None = None  # JSON: tables of a rule's keys, of which one must match
+    sentence: str | None = None  # what the conditions cover, as the person was told
+    project: str | None = None  # the only project in which it holds
+    client: str | None = None  # the only client for which it holds, where there was no project
+    format: int = 2  # of the release that made it
+
+    @property
+    def any_tool(self) -> bool:
+        """Whether only its conditions say which calls it covers."""
+        return self.scope == "similar" and not self.tool
 
 
 _COLUMNS = ", ".join(Grant.__struct_fields__)
 _LIVE = "(expires IS NULL OR expires > ?) AND (uses_left IS NULL OR uses_left > 0)"
+_PIN = "SELECT digest FROM pins WHERE grant_id = grants.id AND pins.tool = ?"
 _NEAR = (
-    f"SELECT {_COLUMNS}, (SELECT digest FROM pins WHERE grant_id = grants.id AND pins.tool = ?) FROM grants "
-    f"WHERE server = ? AND tool IN ('', ?) AND identity = ? AND {_LIVE}"
+    f"SELECT {_COLUMNS}, ({_PIN}) FROM grants WHERE {_LIVE} AND ("
+    "server = ? AND tool IN ('', ?) AND identity IN (?, ?) OR server = '' AND tool = '' AND identity = ?)"
 )
+# A format 1 gateway that is still running would ignore a grant's conditions, so it must not find the grant.
+_CONDITIONAL = "if:"
+
+
+def _grant(row: Row) -> Grant:
+    grant = Grant(*row)
+    grant.identity = grant.identity.removeprefix(_CONDITIONAL)
+    return grant
 
 
 def near(db: Reader, server: str, identity: str, tool: str) -> list[tuple[Grant, str | None]]:
-    """Live grants that may cover a tool, each with the definition that it has pinned for the tool."""
-    return [(Grant(*row[:-1]), row[-1]) for row in db.query(_NEAR, tool, server, tool, identity, time.time())]
+    """Live grants that may cover a tool, each with the digest that it has pinned for the tool."""
+    rows = db.query(_NEAR, tool, time.time(), server, tool, identity, _CONDITIONAL + identity, _CONDITIONAL)
+    return [(_grant(row[:-1]), row[-1]) for row in rows]
 
 
 def add(db: Transaction, grant: Grant) -> None:
@@ -44,6 +64,8 @@ def add(db: Transaction, grant: Grant) -> None:
     unused = "id NOT IN (SELECT grant_id FROM questions WHERE grant_id IS NOT NULL)"
     for (id,) in db.query(f"SELECT id FROM grants WHERE NOT ({_LIVE}) AND {unused}", time.time()):
         _remove(db, id)
+    if grant.conditions:
+        grant = structs.replace(grant, identity=_CONDITIONAL + grant.identity)
     marks = ", ".join("?" * len(Grant.__struct_fields__))
     db.execute(f"INSERT INTO grants ({_COLUMNS}) VALUES ({marks})", *structs.astuple(grant))
 
@@ -71,22 +93,32 @@ class Grants:
         rows = self._database.query(
             f"SELECT {_COLUMNS} FROM grants WHERE {_LIVE} ORDER BY created", time.time()
         )
-        return [Grant(*row) for row in rows]
+        return [*map(_grant, rows)]
 
-    def use(self, id: str) -> bool:
-        """Spend one use of a counted grant, if one is left."""
+    def use(self, *ids: str) -> bool:
+        """Spend one use of each of these counted grants, or of none if any has run out."""
         with self._database.transaction() as db:
-            sql = f"UPDATE grants SET uses_left = uses_left - 1 WHERE id = ? AND {_LIVE}"
-            return bool(db.execute(sql, id, time.time()))
+            now = time.time()
+            if not all(db.query(f"SELECT 1 FROM grants WHERE id = ? AND {_LIVE}", id, now) for id in ids):
+                return False
+            for id in ids:
+                db.execute("UPDATE grants SET uses_left = uses_left - 1 WHERE id = ?", id)
+            return True
 
     def revoke(self, id: str) -> Grant | None:
         with self._database.transaction() as db:
             rows = db.query(f"SELECT {_COLUMNS} FROM grants WHERE id = ?", id)
             _remove(db, id)
-        return Grant(*rows[0]) if rows else None
+        return _grant(rows[0]) if rows else None
 
     def end_session(self, session: str) -> None:
-        if found := self._database.query("SELECT id FROM grants WHERE session = ?", session):
+        self._remove_where("session = ?", session)
+
+    def end_process(self, name: str) -> None:
+        self._remove_where("session LIKE ?", f"{name}-%")
+
+    def _remove_where(self, condition: str, value: str) -> None:
+        if found := self._database.query(f"SELECT id FROM grants WHERE {condition}", value):
             with self._database.transaction() as db:
                 for (id,) in found:
                     _remove(db, id)

@@ -1,8 +1,9 @@
-"""Which sessions are still running, so that a killed gateway's session grants are not listed."""
+"""Which processes are still running. A killed gateway's session grants and waiting calls end with it."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,12 +17,16 @@ class ProcessLiveness:
         self._folder = folder
         self.name = os.urandom(8).hex()
         self._fd: int | None = None
+        self.on_lost: Callable[[], None] = lambda: None
 
     def new_session(self) -> str:
         return f"{self.name}-{os.urandom(8).hex()}"
 
     def announce(self) -> None:
         """Called before a question is asked; many processes never ask one."""
+        if self._fd is not None and self.has_ended(self.name):
+            self.on_lost()  # someone removed the file. What ended with it must not come back with a new one.
+            self.close()
         if self._folder and self._fd is None:
             with suppress(OSError):  # the grant then ends early, which is safe
                 self._folder.mkdir(mode=0o700, exist_ok=True)

@@ -42,6 +42,14 @@ def is_held(path: Path) -> bool:
         return False
 
 
+def is_at(fd: int, path: Path) -> bool:
+    """Whether an open file is still the one that `path` leads to."""
+    try:
+        return os.path.samestat(os.fstat(fd), os.stat(path))
+    except OSError:
+        return False
+
+
 def hold(path: Path, timeout: float = 10.0) -> int:
     """Open `path` for appending, locked. Raises OSError."""
     deadline = time.monotonic() + timeout

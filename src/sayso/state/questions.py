@@ -13,8 +13,16 @@ from sayso.state.db.database import Database, Reader, Row, Transaction
 from sayso.state.liveness import ProcessLiveness
 
 
+class SimilarOffer(Struct):
+    """What the answer `similar` would cover."""
+
+    sentence: str
+    conditions: list[dict[str, Any]]
+    any_tool: bool
+
+
 class QuestionDetails(Struct, kw_only=True):
-    """What a question is about. It never changes once asked."""
+    """What a question is about. The names of these fields are part of the stored format."""
 
     server: str | None
     tool: str
@@ -28,15 +36,21 @@ class QuestionDetails(Struct, kw_only=True):
     reason: str
     change: list[str] | None = None  # a diff of the definition, when that is why this is asked
     offers: list[str]
-    lift: int  # how wide a grant may answer this
+    lift: int  # the widest GrantScope that may answer this
+    takes_wide_grants: bool = True  # false where only a grant with conditions may
+    similar: SimilarOffer | None = None
+    action: str | None = None  # what the call will do, in the user's terms
     caller: str
     principal: str | None = None
     subagent: str | None = None
     session: str | None = None
     workspace: str | None = None
+    project: str | None = None  # as grants know it
     identity: str
     digest: str  # of the tool's definition
     catalog: str  # of the server's {tool: [digest, read-only]}
+    # Set when this is asked again because the tool changed. It is the call's key without the tool's wording.
+    reworded_key: str | None = None
 
 
 class QuestionState(Struct):
@@ -47,6 +61,7 @@ class QuestionState(Struct):
     approver: str | None
     channel: str | None
     grant_id: str | None
+    message: str | None  # from the person who denied it, for the agent
 
 
 class Question(QuestionState):
@@ -54,7 +69,7 @@ class Question(QuestionState):
     expires: float
     held_until: float  # a call is waiting on it until then
     form: int  # whether the client was sent a form that is still open
-    subject: QuestionDetails
+    details: QuestionDetails
     new: bool = False  # `ask` has just opened it
 
     @property
@@ -62,12 +77,12 @@ class Question(QuestionState):
         return bool(self.form) or self.held_until > time.time()
 
 
-_STATUS = "id, key, state, answer, approver, channel, grant_id"
+_STATUS = "id, key, state, answer, approver, channel, grant_id, message"
 _ALL = f"{_STATUS}, created, expires, held_until, form, body"
 
 
 def _question(row: Row) -> Question:
-    return Question(*row[:-1], QuestionDetails(**loads(row[-1])))  # type: ignore[call-arg]
+    return Question(*row[:-1], msgspec.convert(loads(row[-1]), QuestionDetails))  # type: ignore[call-arg]
 
 
 def select(db: Reader, where: str, *params: Any) -> list[Question]:
@@ -75,13 +90,21 @@ def select(db: Reader, where: str, *params: Any) -> list[Question]:
     return [_question(row) for row in db.query(sql, time.time(), *params)]
 
 
-def settle(db: Transaction, id: str, state: str, *details: str | None) -> bool:
-    """`details` are the answer, approver, channel and grant."""
+def settle(
+    db: Transaction,
+    id: str,
+    state: str,
+    answer: str | None = None,
+    approver: str | None = None,
+    channel: str | None = None,
+    grant_id: str | None = None,
+    message: str | None = None,
+) -> bool:
     sql = (
-        "UPDATE questions SET state = ?, answer = ?, approver = ?, channel = ?, grant_id = ? "
+        "UPDATE questions SET state = ?, answer = ?, approver = ?, channel = ?, grant_id = ?, message = ? "
         "WHERE id = ? AND state = 'open'"
     )
-    return bool(db.execute(sql, state, *details, id))
+    return bool(db.execute(sql, state, answer, approver, channel, grant_id, message, id))
 
 
 def expire(db: Transaction, id: str, latest: float) -> None:
@@ -93,8 +116,8 @@ class TooManyQuestions(Exception):
 
 
 class Questions:
-    def __init__(self, database: Database, presence: ProcessLiveness) -> None:
-        self._database, self._presence = database, presence
+    def __init__(self, database: Database, liveness: ProcessLiveness) -> None:
+        self._database, self._liveness = database, liveness
 
     def open(self) -> list[Question]:
         return select(self._database, "state = 'open'")
@@ -107,12 +130,13 @@ class Questions:
         return next(iter(select(self._database, "id = ?", id)), None)
 
     def ask(
-        self, id: str, key: str, subject: QuestionDetails, *, life: float, hold: float, form: bool, limit: int
+        self, id: str, key: str, details: QuestionDetails, *, life: float, hold: float, form: bool, limit: int
     ) -> Question:
         """Join an identical question that is answered, or that no call waits on, or else open one."""
-        self._presence.announce()
+        self._liveness.announce()
+        body = dumps(msgspec.structs.asdict(details)).decode()
         with self._database.transaction() as db:
-            now, holder = time.time(), self._presence.name
+            now, holder = time.time(), self._liveness.name
             db.execute("DELETE FROM questions WHERE expires <= ?", now)
             self._end_dead_holds(db, key, now)
             # An answer is for whichever identical call takes it first: the one that waited may be dead.
@@ -123,6 +147,9 @@ class Questions:
                 question.expires = max(question.expires, question.held_until)
                 sql = "UPDATE questions SET held_until = ?, form = ?, expires = ?, holder = ? WHERE id = ?"
                 db.execute(sql, question.held_until, int(form), question.expires, holder, question.id)
+                if question.state == "open":  # an answer is now for this call's session, not the first one's
+                    question.details = details
+                    db.execute("UPDATE questions SET body = ? WHERE id = ?", body, question.id)
                 return question
             if db.query("SELECT count(*) FROM questions WHERE state = 'open'")[0][0] >= limit:
                 raise TooManyQuestions
@@ -135,17 +162,17 @@ class Questions:
                 *times,
                 int(form),
                 holder,
-                subject.server or "",
-                dumps(msgspec.structs.asdict(subject)).decode(),
+                details.server or "",
+                body,
             )
-            return Question(id, key, "open", None, None, None, None, *times, form, subject, new=True)
+            return Question(id, key, "open", None, None, None, None, None, *times, form, details, new=True)
 
     def hold(self, id: str, until: float) -> bool:
         """Say how long a call waits on an open question, now that it has no form."""
-        self._presence.announce()
+        self._liveness.announce()
         with self._database.transaction() as db:
             sql = "UPDATE questions SET held_until = ?, form = 0, holder = ? WHERE id = ? AND state = 'open'"
-            return bool(db.execute(sql, until, self._presence.name, id))
+            return bool(db.execute(sql, until, self._liveness.name, id))
 
     def take(self, id: str) -> QuestionState | None:
         """Remove a question and tell how it stood. Of all who try, one gets it."""
@@ -157,7 +184,7 @@ class Questions:
     def _end_dead_holds(self, db: Transaction, key: str, now: float) -> None:
         """A killed process waits for nothing, so a retry may have its questions and their answers."""
         sql = "SELECT DISTINCT holder FROM questions WHERE key = ? AND held_until > ? AND holder != ?"
-        for (holder,) in db.query(sql, key, now, self._presence.name):
-            if self._presence.has_ended(holder):
+        for (holder,) in db.query(sql, key, now, self._liveness.name):
+            if self._liveness.has_ended(holder):
                 sql = "UPDATE questions SET held_until = 0, form = 0 WHERE holder = ? AND held_until > ?"
                 db.execute(sql, holder, now)

@@ -12,10 +12,10 @@ from mcp.types import CallToolResult, ListToolsResult, RequestParamsMeta, TextCo
 from msgspec import structs
 from pydantic import BaseModel
 
-from sayso.api.gate import Gate, SubagentGate
+from sayso.api.gate import Gate, SubagentGate, access_of, check_name
 from sayso.api.host import CallRefused
 from sayso.api.registry import ToolRegistry
-from sayso.api.sdk.tools import check_gate, is_hidden, relist, unpacked
+from sayso.api.sdk.tools import is_hidden, relist, unpacked
 from sayso.base.jsontext import Json
 from sayso.policy.call import ToolCall
 from sayso.state.config.servers import ServerConfig
@@ -32,9 +32,11 @@ class GuardedClient:
     ) -> None:
         if not isinstance(client, Client):
             raise TypeError(f"expected an mcp.Client, not {type(client).__name__}")
-        check_gate(gate, name)
-        self._client, self._gate = client, gate
-        self._tools = ToolRegistry(name, _identity(client) or gate._desk.identity, believed=trust_annotations)
+        self._client, self._access = client, access_of(gate)
+        check_name("name", name)
+        self._tools = ToolRegistry(
+            name, _identity(client) or self._access.host.identity, believed=trust_annotations
+        )
         # Named one by one: `session`, `request` and whatever the SDK adds next could call a tool.
         self.list_resources, self.read_resource = client.list_resources, client.read_resource
         self.list_resource_templates = client.list_resource_templates
@@ -48,7 +50,7 @@ class GuardedClient:
     async def list_tools(self, *, cursor: str | None = None) -> ListToolsResult:
         """The server's tools, less those that are denied whatever their arguments."""
         page = await self._client.list_tools(cursor=cursor, cache_mode="refresh")
-        shown = [tool for tool in page.tools if not is_hidden(self._gate, self._tools, _wire(tool))]
+        shown = [tool for tool in page.tools if not is_hidden(self._access, self._tools, _wire(tool))]
         return page.model_copy(update={"tools": shown})
 
     async def call_tool(
@@ -61,22 +63,25 @@ class GuardedClient:
         meta: RequestParamsMeta | None = None,
     ) -> CallToolResult:
         """As the SDK's. A refusal is a result with `is_error`, whose text tells the model why."""
-        desk, tools = self._gate._desk, self._tools
-        call = self._gate._checked(ToolCall(tools.server, name))
+        host, tools = self._access.host, self._tools
+        call = self._access.checked(ToolCall(tools.server, name))
 
         async def fetch(cursor: str | None) -> Json:
             return _wire(await self._client.list_tools(cursor=cursor, cache_mode="refresh"))
 
         try:
-            with desk.in_use():
+            with host.in_use():
                 # Asked each time, because a server need not announce that a tool has changed.
                 listed = await relist(tools, fetch)
                 args = unpacked({} if arguments is None else arguments, listed.get(name))
-                passage = await desk.admit(
-                    structs.replace(call, args=args), tools, lambda: relist(tools, fetch)
+                record = await host.admit(
+                    structs.replace(call, args=args),
+                    tools,
+                    self._access.conversation,
+                    lambda: relist(tools, fetch),
                 )
-                with desk.running(passage) as report:
-                    judged = dict(passage.case.call.args)
+                with host.gate.running(record) as report:
+                    judged = dict(record.request.call.args)
                     result = await self._client.call_tool(
                         name, judged, read_timeout_seconds, progress_callback, meta=meta
                     )

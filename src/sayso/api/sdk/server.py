@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -13,16 +12,14 @@ from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import BaseModel
 
-from sayso.api.gate import Gate, SubagentGate
-from sayso.api.host import CallRefused
+from sayso.api.gate import Access, Gate, SubagentGate, access_of, check_name
+from sayso.api.host import CallRefused, allowed
 from sayso.api.registry import ToolRegistry
-from sayso.api.sdk.tools import check_gate, is_hidden, relist, unpacked
-from sayso.api.values import json_object
+from sayso.api.sdk.tools import is_hidden, relist, unpacked
 from sayso.base.jsontext import Json
 from sayso.base.wire.jsonrpc import INVALID_PARAMS
-from sayso.gate.definitions import digest_of
-from sayso.gate.request import QUESTION_SECONDS, Request
 from sayso.policy.call import ToolCall
+from sayso.state.continuations import Continuation
 
 SdkRequest = ServerRequestContext[Any, Any]
 
@@ -41,16 +38,17 @@ def guard_server(
     if not isinstance(server, MCPServer | Server):
         raise TypeError(f"expected an MCPServer or a Server, not {type(server).__name__}")
     name = server.name if name is None else name
-    check_gate(gate, name)
-    server.middleware.append(_Guard(gate, name, trust_annotations))
+    access = access_of(gate)
+    check_name("name", name)
+    server.middleware.append(_Guard(access, name, trust_annotations))
 
 
 class _Guard:
-    def __init__(self, gate: Gate | SubagentGate, name: str, believed: bool) -> None:
-        self._gate, self._rounds = gate, _Rounds()
-        self._local = ToolRegistry(name, gate._desk.identity, believed=believed)
+    def __init__(self, access: Access, name: str, believed: bool) -> None:
+        self._access = access
+        self._local = ToolRegistry(name, access.host.identity, believed=believed)
         # Over HTTP there are many clients, and "this session" must not mean all of them.
-        self._http = ToolRegistry(name, gate._desk.identity, believed=believed, has_session=False)
+        self._http = ToolRegistry(name, access.host.identity, believed=believed, has_session=False)
 
     async def __call__(self, ctx: SdkRequest, call_next: CallNext) -> HandlerResult:
         if ctx.request_id is None or ctx.method not in ("tools/list", "tools/call"):
@@ -60,12 +58,14 @@ class _Guard:
         principal = (token.subject or token.client_id) if token else None
         if ctx.method == "tools/list":
             page = _wire(await call_next(ctx))
-            page["tools"] = [one for one in page["tools"] if not is_hidden(self._gate, tools, one, principal)]
+            page["tools"] = [
+                one for one in page["tools"] if not is_hidden(self._access, tools, one, principal)
+            ]
             if principal and "cacheScope" in page:
                 page["cacheScope"] = "private"
             return page
         try:
-            with self._gate._desk.in_use():
+            with self._access.host.in_use():
                 return await self._call(ctx, call_next, tools, principal)
         except CallRefused as refused:
             result: Json = {"content": [{"type": "text", "text": str(refused)}], "isError": True}
@@ -75,7 +75,7 @@ class _Guard:
     async def _call(
         self, ctx: SdkRequest, call_next: CallNext, tools: ToolRegistry, principal: str | None
     ) -> Json:
-        desk, params = self._gate._desk, ctx.params or {}
+        host, params = self._access.host, ctx.params or {}
         name, args = params.get("name"), params.get("arguments")
         if not (name and isinstance(name, str) and isinstance(args, dict | None)):
             raise MCPError(INVALID_PARAMS, "tools/call needs a name, and its arguments must be an object")
@@ -86,43 +86,24 @@ class _Guard:
             return _wire(await call_next(replace(ctx, method="tools/list", params=asked)))
 
         args = unpacked(args or {}, (await relist(tools, fetch)).get(name))
-        call = self._gate._checked(ToolCall(tools.server, name, args, principal=principal))
-        earlier = None
-        if params.get("requestState") is not None or params.get("inputResponses") is not None:
-            case, flaw = desk.case(call, tools)
-            earlier = None if flaw else self._rounds.take(case, params.get("requestState"))
-        if earlier:
-            passage = await desk.resume(earlier, case)
+        call = self._access.checked(ToolCall(tools.server, name, args, principal=principal))
+        gate, conversation = host.gate, self._access.conversation
+        request, flaw = host.request(call, tools, conversation)
+        # An allowed call whose tool asked the client for input may come back once without a new question.
+        left_off = None if flaw else await gate.redeem(request.key(), params.get("requestState"))
+        if left_off and left_off.key:
+            record = allowed(await gate.next_round(left_off.call, left_off.key, request))
+            params = {**params, "requestState": left_off.state}
         else:
-            passage = await desk.admit(call, tools, lambda: relist(tools, fetch))
-        with desk.running(passage) as report:
-            # A copy, so that the next round is recognised whatever the tool does to its arguments.
-            judged = json_object(passage.case.call.args, "args")
-            result = _wire(await call_next(replace(ctx, params={**params, "arguments": judged})))
-            if result.get("resultType") == "input_required":
-                self._rounds.expect(passage.case, result.get("requestState"), passage.id)
-            report(result)
-            return result
-
-
-class _Rounds:
-    """Allowed calls whose tool asked the client for input. Each may come back once without a new question."""
-
-    def __init__(self) -> None:
-        self._open: dict[str, tuple[str, float]] = {}  # by call id, oldest first
-
-    def expect(self, case: Request, state: object, id: str) -> None:
-        now = time.monotonic()
-        self._open = {one: entry for one, entry in self._open.items() if entry[1] > now}
-        self._open[id] = digest_of([case.key(), state]), now + QUESTION_SECONDS
-
-    def take(self, case: Request, state: object) -> str | None:
-        wanted, now = digest_of([case.key(), state]), time.monotonic()
-        for id, (key, expires) in self._open.items():
-            if key == wanted and expires > now:
-                del self._open[id]
-                return id
-        return None
+            record = await host.admit(call, tools, conversation, lambda: relist(tools, fetch))
+        key = record.request.key()  # now, since the tool may change its arguments
+        with gate.running(record) as report:
+            judged = {**params, "arguments": record.request.call.args}
+            result: Json = report(_wire(await call_next(replace(ctx, params=judged))))
+        if result.get("resultType") == "input_required":
+            left_off = Continuation(record.id, key=key, state=result.get("requestState"))
+            result["requestState"] = await gate.suspend(key, left_off)
+        return result
 
 
 def _wire(result: HandlerResult) -> Json:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from sayso.api.gate import BaseGate, check_name
+from sayso.api.gate import Access
 from sayso.api.registry import ToolRegistry
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json, loads
@@ -15,12 +15,6 @@ from sayso.policy.call import ToolCall
 _MOST_PAGES = 1000
 
 Fetch = Callable[[str | None], Awaitable[Json]]  # from a cursor to a page of `tools/list`
-
-
-def check_gate(gate: object, name: str) -> None:
-    if not isinstance(gate, BaseGate):
-        raise TypeError(f"expected a Gate or a SubagentGate, not {type(gate).__name__}")
-    check_name("name", name)
 
 
 async def relist(tools: ToolRegistry, fetch: Fetch) -> dict[str, Json]:
@@ -36,9 +30,9 @@ async def relist(tools: ToolRegistry, fetch: Fetch) -> dict[str, Json]:
     raise SaysoError(f"the list of tools of {tools.server} has more than {_MOST_PAGES} pages")
 
 
-def is_hidden(gate: BaseGate, tools: ToolRegistry, definition: Json, principal: str | None = None) -> bool:
+def is_hidden(access: Access, tools: ToolRegistry, definition: Json, principal: str | None = None) -> bool:
     call = ToolCall(tools.server, definition["name"], {}, definition.get("annotations"), principal=principal)
-    return gate._desk.hides(gate._stamp(call), ToolRegistry(tools.server, "", believed=tools.believed))
+    return access.host.hides(access.checked(call), ToolRegistry(tools.server, "", believed=tools.believed))
 
 
 def unpacked(args: Any, definition: Json | None) -> Any:

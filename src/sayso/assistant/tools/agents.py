@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from msgspec import Struct
 
 from sayso.annotations.presets import ACTION, READ
-from sayso.assistant.gating import SERVER, CallableTool, CallOrigin, Handle
+from sayso.assistant.gating import SERVER, CallableTool, CallOrigin
 from sayso.assistant.loop import Loop, Run
 from sayso.assistant.settings import Agent, AssistantSettings
 from sayso.assistant.tools.tool import NoArguments, Tool, about
@@ -69,10 +69,8 @@ class Instructions(Struct):
 
 
 class AgentTools:
-    def __init__(
-        self, settings: AssistantSettings, catalog: Catalog, handle: Callable[[CallOrigin], Handle]
-    ) -> None:
-        self._settings, self._catalog, self._handle = settings, catalog, handle
+    def __init__(self, settings: AssistantSettings, catalog: Catalog) -> None:
+        self._settings, self._catalog = settings, catalog
         self.tools = [
             Tool("core.list_tools", "List the sub-agents' tools", READ, self.list_tools),
             Tool("core.tool_instructions", "Read the sub-agents' tool guide", READ, self.tool_instructions),
@@ -90,7 +88,7 @@ class AgentTools:
                 agent.id
                 for agent in self._settings.agents.values()
                 if self._gets(agent, target, depth=1)
-                and await self._handle(origin._replace(subagent=agent.id)).may_call(target)
+                and target.is_offered_to(origin._replace(subagent=agent.id))
             ]
             if agents:
                 listed.append(_listed(target, agents))
@@ -127,18 +125,17 @@ class AgentTools:
         return run
 
     async def _work(self, agent: Agent, prompt: str, origin: CallOrigin, run: Run) -> None:
-        gate = self._handle(origin)
         targets, problems = await self._catalog(origin)
         run.notice = " ".join(problems) or None
         # A tool that is not shown is still the gate's to refuse, so that the attempt is on record.
         known = {target.alias: target for target in targets if agent.offers(target.alias, _full_name(target))}
         depth = len(origin.clocks)
-        shown = [one for one in known.values() if self._gets(agent, one, depth) and await gate.may_call(one)]
+        shown = [one for one in known.values() if self._gets(agent, one, depth) and one.is_offered_to(origin)]
         parts = [agent.prompt.strip(), _USAGE]
         if any(_full_name(target) == RUN for target in shown):
             others = (f"- {one.id}: {one.description}" for one in self._settings.agents.values())
             parts.append("\n".join(["The sub-agents:", *others]))
-        await Loop(agent, known, gate, origin.report, run).work("\n\n".join(parts), prompt, shown)
+        await Loop(agent, known, origin, run).work("\n\n".join(parts), prompt, shown)
 
     def _agent(self, id: str, depth: int) -> Agent:
         agents, limit = self._settings.agents, self._settings.max_depth

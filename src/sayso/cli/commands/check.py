@@ -98,7 +98,7 @@ def command(
         listing = ToolList(server, catalog.identity, tools, catalog.overrides)
         shown_as = exposed(server, tool) if server in snapshot.server_names() else None
         terms = ToolContext(snapshot.engine, context, listing, tool, shown_as)
-        case = terms.case(args or {}, Caller("check", "check", principal), subagent)
+        case = terms.request(args or {}, Caller("check", "check", principal), subagent)
         report = _report(case, Gate(store, MessageBus()).preview(case))
     if as_json:
         print_json(report)
@@ -116,11 +116,14 @@ def _unknown(catalog: CachedToolList, tool: str, listed: bool) -> str:
 
 
 def _report(case: Request, ruling: Evaluation) -> dict[str, Any]:
-    verdict, context = ruling.verdict, case.terms.context
+    verdict, context = ruling.verdict, case.tool.context
     decision, rule, message = ruling.decision, source_of(verdict), ruling.reason or verdict.message
-    found = explain(case.terms.engine, case.call, context, verdict)
-    if ruling.grant:
-        rule, message = f"grant:{ruling.grant.id}", f"A saved grant ({ruling.grant.scope}) allows this call."
+    found = explain(case.tool.rules, case.call, context, verdict)
+    if ruling.grants:
+        rule, message = (
+            f"grant:{ruling.grants[0].id}",
+            f"A saved grant ({ruling.grants[0].scope}) allows this call.",
+        )
         if verdict.rule:
             found.beaten.insert(0, RuleOutcome(verdict.rule, "lifted by the grant"))
     elif decision == "ask_user" and not context.interactive:

@@ -42,7 +42,7 @@ def question_ids(ctx: click.Context, _: click.Parameter, start: str) -> list[Com
     return _offer(
         ctx,
         start,
-        lambda store: ((one.id, one.subject.server, one.subject.tool) for one in store.questions.open()),
+        lambda store: ((one.id, one.details.server, one.details.tool) for one in store.questions.open()),
     )
 
 

@@ -32,15 +32,15 @@ def command(home: Path, config: Path | None, as_json: bool) -> None:
         print_json([question_view(question) for question in questions])
         return
     for question in questions:
-        subject = question.subject
-        effect, place, arguments = summarize(subject).split("\n")
+        details = question.details
+        effect, place, arguments = summarize(details).split("\n")
         click.echo(f"{click.style(question.id, bold=True)}  {place}")
-        changes = [cut(line, 200) for line in subject.change or ()]
-        who = f"{subject.principal} (in {subject.caller})" if subject.principal else subject.caller
-        why = f"from {who}. {subject.reason}"
+        changes = [cut(line, 200) for line in details.change or ()]
+        who = f"{details.principal} (in {details.caller})" if details.principal else details.caller
+        why = f"from {who}. {details.reason}"
         for line in (effect.removeprefix("sayso: "), arguments, why, *changes):
             say(f"          {line}")
-        say(f"          answers: {', '.join(subject.offers)}")
+        say(f"          answers: {', '.join(details.offers)}")
         click.echo()
     say(
         "Answer with: sayso approve ID [--as ANSWER], or sayso deny ID"

@@ -166,7 +166,7 @@ def of_result(action: Action, documents: list[Any], *, failed: bool) -> set[str]
 
 def _seen(fields: list[tuple[str, Any]]) -> Iterator[str]:
     for name, value in dict.fromkeys(fields):
-        # Whoever sends a mail chooses its subject.
+        # Whoever sends a mail chooses its details.
         if role_of(name) in ("prose", "title"):
             continue
         if (digits := shapes.number(value)) is not None:

@@ -30,7 +30,7 @@ _ROLES: dict[Role, frozenset[str]] = {
     "query": _set("query q search keyword term question prompt"),
     "title": _set("title"),
     "prose": _set(
-        "body subject content text message msg description summary comment note memo reason caption "
+        "body details content text message msg description summary comment note memo reason caption "
         "detail markdown html observation thought snippet bio"
     ),
     "place": _set("location venue place"),

@@ -14,9 +14,9 @@ from sayso.base.wire.jsonrpc import INTERNAL_ERROR, INVALID_REQUEST, BadMessage,
 from sayso.base.wire.revisions import LEGACY, SUBSCRIPTION_KEY, modern_version
 from sayso.gateway import dispatch
 from sayso.gateway.downstream.authenticator import Authenticator, HttpError
-from sayso.gateway.downstream.request import PARKED, ClientRequest
+from sayso.gateway.downstream.request import PARKED
 from sayso.gateway.downstream.responses import Response
-from sayso.gateway.downstream.session import Session
+from sayso.gateway.downstream.session import OpenRequest, Session
 from sayso.gateway.gateway import Gateway
 from sayso.gateway.ops import tracing
 from sayso.net import asgi
@@ -35,7 +35,7 @@ class HttpServer:
     def __init__(self, gateway: Gateway, authenticator: Authenticator) -> None:
         self._gateway, self._authenticator = gateway, authenticator
         self._sessions: dict[str, Session] = {}  # legacy ones, the least recently used first
-        self._badges: dict[str, Identity] = {}  # that each of them last showed
+        self._identities: dict[str, Identity] = {}  # that each of them last showed
         self._open: dict[Response, tuple[Session, Identity]] = {}
         self._streams: dict[Session, Response] = {}
         self._draining = False
@@ -82,7 +82,7 @@ class HttpServer:
         for response in list(self._open):
             response.close()
 
-    def _running(self) -> list[ClientRequest]:
+    def _running(self) -> list[OpenRequest]:
         sessions = {*self._sessions.values(), *(session for session, _ in self._open.values())}
         return [exchange for session in sessions for exchange in session.exchanges.values()]
 
@@ -92,7 +92,7 @@ class HttpServer:
             return
         now, showing = (
             time.time(),
-            {*self._badges.values(), *(identity for _, identity in self._open.values())},
+            {*self._identities.values(), *(identity for _, identity in self._open.values())},
         )
         revoked = set(filter(self._authenticator.has_revoked, showing))
         if not (revoked or any(identity.expires < now for identity in showing)):
@@ -104,7 +104,7 @@ class HttpServer:
                         _break_off(exchange, "the caller's token is no longer valid")
                 if self._streams.get(session) is response:
                     response.close()
-        for id in [id for id, identity in self._badges.items() if identity in revoked]:
+        for id in [id for id, identity in self._identities.items() if identity in revoked]:
             self._end(id)
 
     async def _post(self, headers: Headers, identity: Identity, receive: Receive, send: Send) -> None:
@@ -162,7 +162,7 @@ class HttpServer:
                 exchange.cancel("the client has gone")
 
     def _recheck_auth(self, message: Message, identity: Identity) -> None:
-        """Now that the body is here, which a client can put off for as long as it likes. Raises Refused."""
+        """Now that the body is here, which a client can put off for as long as it likes. Raises HttpError."""
         if self._authenticator.has_revoked(identity) or identity.expires < time.time():
             raise HttpError(401, "this token is no longer valid", [(b"www-authenticate", b"Bearer")])
         if message.method is None or message.id is None:
@@ -183,7 +183,9 @@ class HttpServer:
         with suppress(asgi.TooLarge):
             if not (length.isdecimal() and int(length) > limits.max_message_bytes):
                 return jsonrpc.decode(
-                    await asgi.read_body(receive, limits.max_message_bytes), limits.max_depth
+                    await asgi.read_body(receive, limits.max_message_bytes),
+                    limits.max_depth,
+                    limits.max_values,
                 )
         raise HttpError(413, jsonrpc.too_large(b"", limits.max_message_bytes).message)
 
@@ -214,9 +216,9 @@ class HttpServer:
                 raise HttpError(503, f"too many sessions are open (limits.maxSessions = {limit})")
             self._end(stalest)
         id = os.urandom(16).hex()
-        own_id = self._gateway.gate.store.presence.new_session()  # stored with grants, so not the secret one
+        own_id = self._gateway.gate.store.liveness.new_session()  # stored with grants, so not the secret one
         self._sessions[id] = Session(None, id=own_id, place="http", principal=identity.principal)
-        self._badges[id] = identity
+        self._identities[id] = identity
         return id, self._sessions[id]
 
     def _session(self, headers: Headers, identity: Identity) -> Session:
@@ -226,12 +228,12 @@ class HttpServer:
         if id not in self._sessions or self._sessions[id].principal != identity.principal:
             raise HttpError(404, "no such session; start a new one with initialize")
         session = self._sessions[id] = self._sessions.pop(id)
-        self._badges[id] = identity
+        self._identities[id] = identity
         return session
 
     def _end(self, id: str) -> None:
         session = self._sessions.pop(id)
-        del self._badges[id]
+        del self._identities[id]
         self._gateway.end_session(session)
         if stream := self._streams.get(session):
             stream.close()
@@ -246,7 +248,7 @@ def _leaving() -> HttpError:
     return HttpError(503, "sayso is shutting down", [(b"retry-after", b"1"), (b"connection", b"close")])
 
 
-def _break_off(exchange: ClientRequest, why: str) -> None:
+def _break_off(exchange: OpenRequest, why: str) -> None:
     fate = ". The call may have run." if exchange.forwarded and exchange.method == "tools/call" else ""
     exchange.send_back(jsonrpc.failure(exchange.id, RpcError(INTERNAL_ERROR, f"sayso: {why}{fate}")))
     exchange.cancel(why)

@@ -86,7 +86,7 @@ class HttpApp:
             "server_connections": ("Running server processes and remote links.", len(running)),
         }
         with suppress(StoreError):
-            count = len(await store.quickly(store.questions.open_ids))
+            count = len(await store.read(store.questions.open_ids))
             gauges["open_questions"] = "In the store, so the same on every replica.", count
         await asgi.respond(send, 200, self._monitor.exposition(gauges), CONTENT_TYPE)
 

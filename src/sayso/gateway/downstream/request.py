@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Callable, Coroutine, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Raw
 
@@ -16,12 +16,11 @@ from sayso.base.wire import jsonrpc
 from sayso.base.wire.jsonrpc import INTERNAL_ERROR, INVALID_PARAMS, RequestId, RpcError
 from sayso.base.wire.revisions import table
 from sayso.gate.definitions import digest_of
-from sayso.gate.request import QUESTION_SECONDS
+from sayso.gate.options import QUESTION_SECONDS
+from sayso.gate.record import CallRecord
 from sayso.gateway.downstream.session import Send, Session
+from sayso.gateway.gateway import Gateway
 from sayso.gateway.upstream.connection import ClientInfo
-
-if TYPE_CHECKING:
-    from sayso.gateway.gateway import Gateway
 
 TAKES_INPUT = ("tools/call", "prompts/get", "resources/read")
 PARKED = "sayso.p."
@@ -38,6 +37,7 @@ class ClientRequest:
     holding = False  # it waits for a person
     forwarded = False
     over = False
+    record: CallRecord | None = None  # of a tool call, once the gate has settled it
     _task: asyncio.Task[None] | None = None
     _ticks = 0  # progress that sayso itself has sent
     _inputs: dict[str, tuple[Json, asyncio.Future[Any]]] | None = None

@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import itertools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Protocol
 
 from sayso.base import jsontext
 from sayso.base.jsontext import Json
@@ -13,20 +14,34 @@ from sayso.base.text import cut
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.jsonrpc import INTERNAL_ERROR, Message, RequestId, RpcError
 from sayso.base.wire.revisions import LEGACY
-from sayso.gate.request import Caller
+from sayso.gate.request import Caller, Conversation
 from sayso.gateway.upstream.connection import ClientInfo
-
-if TYPE_CHECKING:
-    from sayso.gateway.downstream.request import ClientRequest
-    from sayso.gateway.downstream.subscriptions import Listener
 
 Send = Callable[[Json], None]
 _MOST_HELD = 256
 _request_ids = itertools.count(1)
 
 
+class OpenRequest(Protocol):
+    """A client's request that has no answer yet, as those see it who may have to end it."""
+
+    id: RequestId
+    method: str
+    holding: bool
+    forwarded: bool
+    send_back: Send
+    on_silence: Callable[[], None] | None
+
+    def complete(self, result: Json) -> None: ...
+
+    def cancel(self, reason: str | None = None) -> None: ...
+
+
 class Session:
     """`send_back` carries what belongs to no request. `place` tells unnamed callers apart."""
+
+    subagent: str | None = None
+    conversation: Conversation | None = None
 
     def __init__(
         self, send_back: Send | None, *, id: str | None, place: str, principal: str | None = None
@@ -34,8 +49,7 @@ class Session:
         self.send_back, self.id, self.principal, self._place = send_back, id, principal, place
         self.client = ClientInfo(LEGACY[0])  # as it said in `initialize`
         self.initialized = self.spoke_modern = self.closed = False
-        self.exchanges: dict[RequestId, ClientRequest] = {}
-        self.listener: Listener | None = None
+        self.exchanges: dict[RequestId, OpenRequest] = {}
         self.forms: set[str] = set()  # questions that went to a modern client, whose retry is still to come
         self.pause: Callable[[bool], None] = _ignore  # stops reading from the client
         self._asked: dict[RequestId, asyncio.Future[Any]] = {}
@@ -51,6 +65,12 @@ class Session:
             id = f"principal\0{self.principal}" if self.principal else f"{self._place}\0{shown}"
             self._caller = name, Caller(id, shown, self.principal, self.id)
         return self._caller[1]
+
+    def waiting_for_person(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def check_still_welcome(self) -> None:
+        """After a call has waited. Raises SaysoError if its caller may no longer call."""
 
     def send(self, message: Json) -> None:
         """Held back until the client has finished its handshake, and has a stream open."""
@@ -85,6 +105,8 @@ class Session:
         try:
             if response.error is not None:
                 raise RpcError.from_peer(response.error)
+            if jsontext.has_more_values(response.result, jsonrpc.MAX_VALUES):
+                raise RpcError(INTERNAL_ERROR, "the client's answer has too many values")
             answer.set_result(jsontext.loads(response.result))
         except (RpcError, ValueError, RecursionError) as error:
             answer.set_exception(

@@ -28,7 +28,7 @@ class StdioServer:
         os.dup2(2, 1)
         self._writer = LineWriter(protocol_out, self._on_pressure, stop.set)
         self._send = self._writer.write
-        session_id = gateway.gate.store.presence.new_session()
+        session_id = gateway.gate.store.liveness.new_session()
         self._session = Session(self._send, id=session_id, place=str(gateway.snapshot().options.folder))
         self._session.pause = self._pause
         self._reader = LineReader(os.dup(0), gateway.limits.max_message_bytes, self._on_line, self._ended.set)

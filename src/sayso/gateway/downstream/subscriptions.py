@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING
 
 from sayso.base.jsontext import Json
 from sayso.base.wire import jsonrpc
@@ -13,30 +12,27 @@ from sayso.gateway.upstream.connection import ClientInfo
 from sayso.gateway.upstream.subscriptions import LISTS, Topic
 from sayso.gateway.upstream.supervisor import Supervisor
 
-if TYPE_CHECKING:
-    from sayso.gateway.gateway import Gateway
-
 
 class Listener:
     def __init__(
         self,
-        gateway: Gateway,
+        everyone: set[Listener],
         session: Session,
         client: ClientInfo,
         kinds: Collection[str],
         send: Callable[[str, Json], None],
     ) -> None:
-        self._gateway, self._send = gateway, send
+        self._everyone, self._send = everyone, send
         self.session, self.client, self.kinds = session, client, kinds
         self._topics: dict[Topic, Supervisor] = {}
-        gateway.listeners.add(self)
+        everyone.add(self)
 
     @classmethod
-    def for_session(cls, gateway: Gateway, session: Session) -> Listener:
+    def for_session(cls, everyone: set[Listener], session: Session) -> Listener:
         def send(method: str, params: Json) -> None:
             session.send(jsonrpc.notification(method, params or None))
 
-        return cls(gateway, session, session.client, LISTS, send)
+        return cls(everyone, session, session.client, LISTS, send)
 
     def deliver(self, method: str, params: Json | None) -> None:
         """Without the server's subscription id, which means nothing to the client."""
@@ -53,6 +49,6 @@ class Listener:
             upstream.subscriptions.remove(topic, self)
 
     def close(self) -> None:
-        self._gateway.listeners.discard(self)
+        self._everyone.discard(self)
         for topic in list(self._topics):
             self.unsubscribe(topic)

@@ -1,25 +1,28 @@
-"""`tools/call`. This is the only place that sends one to a server, and only with a passage from the gate."""
+"""`tools/call`. This is the only place that sends one to a server, and only once the gate has allowed it."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from functools import partial
-from typing import Any
+
+from msgspec import Raw
 
 from sayso.base.jsontext import Json
 from sayso.base.wire.headers import check_param_headers, param_headers
 from sayso.base.wire.jsonrpc import INVALID_PARAMS, RpcError
 from sayso.base.wire.results import tool_error
 from sayso.base.wire.revisions import table
-from sayso.gate.gate import refusal
-from sayso.gate.request import QUESTION_SECONDS, ApprovalOptions, CallRecord, Request
+from sayso.gate.decide import decide
+from sayso.gate.options import ApprovalOptions, FormReply
+from sayso.gate.record import CallRecord
+from sayso.gate.request import Request
 from sayso.gateway.downstream.request import ClientRequest, bad_state
 from sayso.gateway.methods.forward import UpstreamRequest, without_round
-from sayso.gateway.methods.tool_routes import Route, find_route, live_route
+from sayso.gateway.methods.tool_routes import Route, find_route, live_route, route_of_busy_server
 from sayso.inbox import desktop, elicitation
 from sayso.state.config.parent_gateway import PRINCIPAL_KEY
-from sayso.state.questions import QuestionDetails
+from sayso.state.continuations import Continuation
+from sayso.state.questions import Question, QuestionDetails
 
 _KNOWN = frozenset(("name", "arguments", "_meta"))
 
@@ -29,153 +32,166 @@ def call_tool(exchange: ClientRequest) -> None:
     name, args = params.get("name"), params.get("arguments")
     if not isinstance(name, str) or not (args is None or isinstance(args, dict)):
         raise RpcError(INVALID_PARAMS, "tools/call needs a name, and arguments that are an object")
-    plain = params.keys() <= _KNOWN
+    plain = _KNOWN.issuperset(params)
     # Some servers read keys without regard to case, and would run another call than the one judged.
     if not plain and any(key not in _KNOWN and key.casefold() in _KNOWN for key in params):
         raise RpcError(INVALID_PARAMS, "tools/call has a second spelling of name or arguments")
+    record = None
     if (plain or params.get("requestState") is None) and (route := live_route(exchange, name)):
-        if route.mirrored and exchange.headers is not None:
-            check_param_headers(exchange.headers, route.definition, args)
-        if passage := exchange.gateway.gate.decide_now(route.terms.case(args or {}, exchange.caller)):
-            _act(exchange, route, passage, params)
+        record = exchange.gateway.gate.check(_request(exchange, route))
+        if record and record.outcome != "pending":
+            _act(exchange, route, record, params)
             return
-    exchange.run(_Slow(exchange, name, args or {}).run())
+    exchange.run(_WaitingCall(exchange, name).run(record))
 
 
-def _act(exchange: ClientRequest, route: Route, passage: CallRecord, params: Json) -> None:
-    if passage.outcome == "allowed":
-        Call(exchange, route, passage, params).send()
+def _request(exchange: ClientRequest, route: Route) -> Request:
+    args, session = exchange.params.get("arguments"), exchange.session
+    if exchange.headers is not None and route.mirrored:
+        check_param_headers(exchange.headers, route.tool.definition, args)
+    return route.tool.request(args or {}, exchange.caller, session.subagent, session.conversation)
+
+
+def _act(exchange: ClientRequest, route: Route, record: CallRecord, params: Json) -> None:
+    if record.outcome == "allowed":
+        exchange.record = record
+        AllowedCall(exchange, route, record, params).send()
     else:
-        exchange.complete(tool_error(refusal(passage)))
+        _refuse(exchange, record)
 
 
-class Call(UpstreamRequest):
-    def __init__(self, exchange: ClientRequest, route: Route, passage: CallRecord, params: Json) -> None:
-        if route.terms.shown_as:
-            params = {**params, "name": route.terms.tool}
+def _refuse(exchange: ClientRequest, record: CallRecord) -> None:
+    exchange.record = record
+    exchange.complete(tool_error(record.refusal()))
+
+
+class AllowedCall(UpstreamRequest):
+    def __init__(self, exchange: ClientRequest, route: Route, record: CallRecord, params: Json) -> None:
+        if route.tool.shown_as:
+            params = {**params, "name": route.tool.name}
         if route.to_assistant:  # always set, so that no client can choose it
             params = {**params, "_meta": {**table(params, "_meta"), PRINCIPAL_KEY: exchange.caller.principal}}
         UpstreamRequest.__init__(self, exchange, route.upstream, route.connection, params)
-        self._route, self._passage = route, passage
+        self._route, self._record = route, record
 
     def headers(self) -> Mapping[str, str] | None:
-        if not (self._route.mirrored and self.connection.modern):
+        if not (self.connection.modern and self._route.mirrored):
             return None
-        return param_headers(self._route.definition, self.params.get("arguments"))
+        return param_headers(self._route.tool.definition, self.params.get("arguments"))
 
-    def ended(self, status: str) -> None:
-        self.exchange.gateway.gate.finish(self._passage, status)
+    def ended(self, status: str, result: Json | Raw | None) -> None:
+        self.exchange.gateway.gate.finish(self._record, status, result)
 
     async def reconnect(self) -> bool:
-        exchange, before = self.exchange, self._passage
+        exchange, before = self.exchange, self._record
         route = self._route = await find_route(exchange, exchange.params["name"])
         self.upstream, self.connection = route.upstream, route.connection
-        case = route.terms.case(dict(before.case.call.args), exchange.caller)
-        passage = await exchange.gateway.gate.resume(before.id, before.case.key(), case)
-        if passage.outcome != "allowed":
-            exchange.complete(tool_error(refusal(passage)))
-        return passage.outcome == "allowed"
+        record = await exchange.gateway.gate.next_round(
+            before.id, before.request.key(), _request(exchange, route)
+        )
+        if record.outcome != "allowed":
+            _refuse(exchange, record)
+        return record.outcome == "allowed"
 
     async def hand_back(self, result: Json) -> Json:
-        # The server's own state proves nothing to us, so the client gets a ticket in its place.
-        ticket = {
-            "call": self._passage.id,
-            "key": self._passage.case.key(),
-            "state": result.get("requestState"),
+        record = self._record
+        left_off = Continuation(record.id, key=record.request.key(), state=result.get("requestState"))
+        return {
+            **result,
+            "requestState": await self.exchange.gateway.gate.suspend(self.exchange.binding(), left_off),
         }
-        return {**result, "requestState": await _issue(self.exchange, ticket)}
 
 
-class _Slow:
+class _WaitingCall:
     """A call that has to wait: for its server, for the store, or for a person."""
 
-    def __init__(self, exchange: ClientRequest, name: str, args: Json) -> None:
-        self._exchange, self._name, self._args = exchange, name, args
+    _route: Route
 
-    async def run(self) -> None:
-        exchange = self._exchange
-        gate, params = exchange.gateway.gate, exchange.params
-        case = await self._case(anew=False)
-        if self._route.mirrored and exchange.headers is not None:
-            check_param_headers(exchange.headers, self._route.definition, self._args)
-        ticket = await self._redeem()
-        if "key" in ticket:
-            passage = await gate.resume(ticket["call"], ticket["key"], case)
-            params = {
-                key: value
-                for key, value in {**params, "requestState": ticket["state"]}.items()
-                if value is not None
-            }
+    def __init__(self, exchange: ClientRequest, name: str) -> None:
+        self._exchange, self._name, self._gate = exchange, name, exchange.gateway.gate
+
+    async def run(self, checked: CallRecord | None) -> None:
+        """`checked` is the pending record of a call that the gate has seen already."""
+        exchange, gate, params = self._exchange, self._gate, self._exchange.params
+        if checked:
+            record = await gate.approve(checked, self._options())
+        elif (state := params.get("requestState")) is None:
+            record = await gate.admit(await self._first_request(), self._options())
         else:
-            passage = await gate.confirm(case, self._asking(ticket), ticket.get("call"))
-            params = without_round(params) if ticket else params
+            request = await self._first_request()
+            if not (left_off := await gate.redeem(exchange.binding(), state)):
+                raise bad_state()
+            if left_off.key:
+                record = await gate.next_round(left_off.call, left_off.key, request)
+                params = {
+                    key: value
+                    for key, value in {**params, "requestState": left_off.state}.items()
+                    if value is not None
+                }
+            else:
+                record = await gate.admit(request, self._options(left_off))
+                params = without_round(params)
         exchange.holding = False
-        if passage.form and passage.question:
-            await self._return_form(passage, passage.question, passage.form)
+        if record.question and record.question.form:
+            await self._return_form(record, record.question)
+        elif record.outcome == "allowed":
+            _act(exchange, self._route, record, params)
         else:
-            _act(exchange, self._route, passage, params)
+            _refuse(exchange, record)
 
-    async def _case(self, *, anew: bool) -> Request:
-        self._route = await find_route(self._exchange, self._name, anew=anew)
-        return self._route.terms.case(self._args, self._exchange.caller)
-
-    async def _redeem(self) -> Json:
+    async def _first_request(self) -> Request:
         exchange = self._exchange
-        state, store = exchange.params.get("requestState"), exchange.gateway.gate.store
-        if state is None:
-            return {}
-        ticket = (
-            await store.run(store.tickets.redeem, state, exchange.binding())
-            if isinstance(state, str)
-            else None
-        )
-        if ticket is None:
-            raise bad_state()
-        return ticket
+        if route := route_of_busy_server(exchange, self._name):
+            request = _request(exchange, route)
+            if decide(request, route.tool.rules).verdict.is_final_deny:
+                return request
+        self._route = await find_route(exchange, self._name)
+        return _request(exchange, self._route)
 
-    def _asking(self, ticket: Json) -> ApprovalOptions:
+    async def _fresh_request(self) -> Request:
+        self._exchange.session.check_still_welcome()
+        self._route = await find_route(self._exchange, self._name, anew=True)
+        return _request(self._exchange, self._route)
+
+    def _options(self, left_off: Continuation | None = None) -> ApprovalOptions:
         exchange = self._exchange
         snapshot = exchange.gateway.snapshot()
-        asking = ApprovalOptions(
-            refresh=partial(self._case, anew=True),
+        options = ApprovalOptions(
+            refresh=self._fresh_request,
             wait=snapshot.wait,
-            progress=exchange.keep_alive,
-            unseen=desktop.announce if snapshot.inbox.notify else None,
             max_questions=snapshot.limits.max_open_questions,
+            on_unseen=desktop.announce if snapshot.inbox.notify else None,
+            progress=exchange.keep_alive,
+            while_waiting=exchange.session.waiting_for_person,
         )
         # A named caller is the agent that asks, so its own form is no second opinion.
         may_answer = exchange.session.principal is None or snapshot.team.client_approvals
-        if ticket:
-            exchange.session.forms.discard(ticket["question"])
+        if left_off and left_off.question:
+            exchange.session.forms.discard(left_off.question)
             filled = table(exchange.params, "inputResponses").get(elicitation.KEY)
-            answer = elicitation.answer_in(filled, time.time() - ticket["asked"]) if may_answer else None
-            asking.resumed = ticket["question"], answer
+            answer = elicitation.answer_in(filled, time.time() - left_off.asked) if may_answer else None
+            options.reply = FormReply(left_off.call, left_off.question, answer)
         if may_answer and elicitation.has_forms(exchange.client.capabilities):
-            if exchange.client.modern:
-                asking.returns_form = True
-            else:
-                asking.form = self._show_form
-        return asking
+            options.returns_form = exchange.client.modern
+            options.form = None if exchange.client.modern else self._show_form
+        return options
 
-    async def _show_form(self, subject: QuestionDetails) -> str | None:
+    async def _show_form(self, details: QuestionDetails) -> str | None:
         shown = time.monotonic()
         try:
-            filled = await self._exchange.ask(elicitation.METHOD, elicitation.form_for(subject))
+            filled = await self._exchange.ask(elicitation.METHOD, elicitation.form_for(details))
         except RpcError:
             return None
         return elicitation.answer_in(filled, time.monotonic() - shown)
 
-    async def _return_form(self, passage: CallRecord, question: str, subject: QuestionDetails) -> None:
+    async def _return_form(self, record: CallRecord, question: Question) -> None:
         exchange = self._exchange
-        exchange.session.forms.add(question)
-        exchange.on_cancel = lambda _: exchange.gateway.gate.withdraw(question)
-        state = await _issue(exchange, {"call": passage.id, "question": question, "asked": time.time()})
-        form = {"method": elicitation.METHOD, "params": elicitation.form_for(subject)}
+        exchange.session.forms.add(question.id)
+        exchange.on_cancel = lambda _: self._gate.withdraw(question.id)
+        state = await self._gate.suspend(
+            exchange.binding(), Continuation(record.id, question.id, time.time())
+        )
+        form = {"method": elicitation.METHOD, "params": elicitation.form_for(question.details)}
         exchange.reply(
             {"resultType": "input_required", "inputRequests": {elicitation.KEY: form}, "requestState": state}
         )
-
-
-async def _issue(exchange: ClientRequest, ticket: dict[str, Any]) -> str:
-    store = exchange.gateway.gate.store
-    return await store.run(store.tickets.issue, exchange.binding(), ticket, QUESTION_SECONDS)

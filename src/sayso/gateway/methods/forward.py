@@ -12,6 +12,7 @@ from sayso.base.wire import results
 from sayso.base.wire.jsonrpc import INTERNAL_ERROR, INVALID_PARAMS, Message, RpcError
 from sayso.base.wire.revisions import table
 from sayso.gateway.downstream.request import ClientRequest
+from sayso.gateway.marks import marked_requests, with_marks
 from sayso.gateway.methods import server_requests
 from sayso.gateway.upstream.connection import Connection, ServerError
 from sayso.gateway.upstream.supervisor import Supervisor
@@ -46,8 +47,8 @@ class UpstreamRequest:
     def headers(self) -> Mapping[str, str] | None:
         return None
 
-    def ended(self, status: str) -> None:
-        pass
+    def ended(self, status: str, result: Json | Raw | None) -> None:
+        """Told once, before the client hears anything."""
 
     async def reconnect(self) -> bool:
         """Get ready to send again. False means that the exchange has been answered instead."""
@@ -73,7 +74,7 @@ class UpstreamRequest:
                 exchange.run(self._gather_input(loads(response.result)))
                 return
             if head.task or head.task_id:
-                result = exchange.gateway.tasks_seen.note(self, head, response.result)
+                result = self._about_task(head, response.result)
             elif exchange.client.modern:
                 result = results.as_modern(response.result, head, exchange.method)
             elif self.connection.modern:
@@ -81,8 +82,8 @@ class UpstreamRequest:
         except (ValueError, RecursionError):
             self.fail("its answer is nested too deeply, or is not JSON", False)
             return
+        self._end("error" if head.is_error is True else "ok", response.result)
         exchange.reply(result)
-        self.ended("error" if head.is_error is True else "ok")
 
     def fail(self, reason: str, unsent: bool) -> None:
         self._forget()
@@ -118,14 +119,30 @@ class UpstreamRequest:
             self.upstream.progress.pop(self._token, None)
             self._token = None
 
+    def _end(self, status: str, result: Json | Raw | None) -> None:
+        self.exchange.on_cancel = None  # a parked request lives on, but there is nothing left to cancel
+        self.ended(status, result)
+
+    def _about_task(self, head: results.Head, raw: Raw) -> Json | Raw:
+        """Remember a task that a result names, and mark any question in it with its server."""
+        exchange = self.exchange
+        id = head.task.get("taskId") if isinstance(head.task, dict) else head.task_id
+        exchange.gateway.tasks_seen.note(exchange.session.principal, id, self.upstream)
+        if not exchange.client.modern:
+            return raw
+        result = loads(raw)
+        if "inputRequests" not in result:
+            return results.as_modern(raw, head, exchange.method)
+        return with_marks(self.connection.name, result)
+
     def _fail(self, error: RpcError) -> None:
+        self._end("failed", error.body)
         self.exchange.fail(error)
-        self.ended("failed")
 
     def _cancel(self, reason: str | None) -> None:
         self._forget()
         self.connection.cancel(self._id, reason)
-        self.ended("cancelled")
+        self._end("cancelled", None)
 
     async def _send_later(self) -> None:
         connection = self.connection
@@ -154,7 +171,7 @@ class UpstreamRequest:
 
     async def _gather_input(self, result: Json) -> None:
         exchange, server = self.exchange, self.connection.name
-        requests = server_requests.marked_requests(server, table(result, "inputRequests"))
+        requests = marked_requests(server, table(result, "inputRequests"))
         try:
             if exchange.client.modern:
                 exchange.reply(

@@ -9,7 +9,6 @@ from sayso.base.wire.jsonrpc import INVALID_PARAMS, RpcError
 from sayso.base.wire.results import UNCACHED
 from sayso.base.wire.revisions import LEGACY, MODERN, SAYSO, SERVER_KEY, table
 from sayso.gateway.downstream.request import ClientRequest
-from sayso.gateway.downstream.subscriptions import Listener
 from sayso.gateway.methods.lists import from_each
 from sayso.gateway.upstream.connection import ClientInfo
 from sayso.gateway.upstream.pool import UpstreamPool
@@ -36,7 +35,7 @@ def initialize(exchange: ClientRequest) -> None:
         version, table(params, "capabilities"), table(params, "clientInfo") or SAYSO
     )
     session.initialized = True
-    session.listener = session.listener or Listener.for_session(exchange.gateway, session)
+    exchange.gateway.listener_of(session)
 
     async def answer() -> None:
         exchange.complete({"protocolVersion": version, "serverInfo": SAYSO, **await _hello(exchange)})
@@ -68,7 +67,7 @@ async def _hello(exchange: ClientRequest) -> Json:
         else:
             remembered = await gateway.remembered(server)
             hellos[server.name] = remembered.hello if remembered else _ANYTHING
-        gateway.warm_up(server, exchange)
+        gateway.warm_up(server, exchange.client, exchange.session.principal)
     capabilities: Json = {}
     for hello in hellos.values():
         capabilities = _merged(capabilities, table(hello, "capabilities"))

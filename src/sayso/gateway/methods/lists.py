@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from sayso.base import log
@@ -12,13 +12,10 @@ from sayso.base.jsontext import Json
 from sayso.base.wire.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND, RpcError
 from sayso.base.wire.results import UNCACHED
 from sayso.base.wire.revisions import table
-from sayso.gate.definitions import hints_of
 from sayso.gateway import names
 from sayso.gateway.downstream.request import ClientRequest
+from sayso.gateway.shown import shown_tools
 from sayso.gateway.upstream.pool import UpstreamPool
-from sayso.policy.call import ToolCall
-from sayso.policy.hints import with_overrides
-from sayso.state.config.snapshot import Snapshot
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 4.5
@@ -75,7 +72,7 @@ async def list_tools(exchange: ClientRequest) -> None:
         if isinstance(page, dict):
             listed, result = page["tools"], page if gateway.only else result
         else:
-            listed = await gateway.last_tools(server, exchange, remembered=page is None)
+            listed = await gateway.last_tools(server, exchange.client, principal, remembered=page is None)
         for tool in shown_tools(gateway.snapshot(), server, listed, principal, merged=not gateway.only):
             if tools.setdefault(tool["name"], tool) is not tool:
                 log.warn(f"server {server.name}: leaving out a second tool named {tool['name']}")
@@ -83,24 +80,6 @@ async def list_tools(exchange: ClientRequest) -> None:
     if exchange.client.modern:
         result = {**UNCACHED, **result, **({"cacheScope": "private"} if principal else {})}
     exchange.complete({**result, "tools": shown})
-
-
-def shown_tools(
-    snapshot: Snapshot, server: UpstreamPool, tools: Iterable[Json], principal: str | None, *, merged: bool
-) -> Iterator[Json]:
-    """With the user's hints, and without those that are denied whatever their arguments."""
-    config = server.config
-    context = snapshot.context(trust_annotations=config.trust_annotations, trust=config.trust)
-    for tool in tools:
-        name, overrides = tool["name"], config.annotations.get(tool["name"])
-        shown = names.exposed(server.name, name) if merged else None
-        if snapshot.engine.hides(
-            ToolCall(server.name, name, {}, hints_of(tool), None, principal, overrides, shown), context
-        ):
-            continue
-        if overrides:
-            tool = {**tool, "annotations": with_overrides(hints_of(tool), overrides)}  # noqa: PLW2901
-        yield {**tool, "name": shown} if shown else tool
 
 
 async def list_merged(exchange: ClientRequest) -> None:

@@ -48,7 +48,7 @@ async def complete(exchange: ClientRequest) -> None:
 
 async def about_task(exchange: ClientRequest) -> None:
     gateway = exchange.gateway
-    if upstream := gateway.tasks_seen.upstream_of(exchange, exchange.params.get("taskId")):
+    if upstream := gateway.tasks_seen.upstream_of(exchange.session.principal, exchange.params.get("taskId")):
         UpstreamRequest(exchange, upstream, await upstream.ready(exchange.client), exchange.params).send()
     elif gateway.only and exchange.session.principal is None:
         await pass_on(exchange)  # it may date from before the gateway started

@@ -4,28 +4,35 @@ from __future__ import annotations
 
 import asyncio
 from functools import partial
-from typing import TYPE_CHECKING
 
 from sayso.base.jsontext import Json
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.jsonrpc import INTERNAL_ERROR, Message, RequestId, RpcError
 from sayso.gateway.downstream.request import ClientRequest, wants_log
 from sayso.gateway.downstream.session import Session
+from sayso.gateway.gateway import Gateway
+from sayso.gateway.marks import with_marks
 from sayso.gateway.methods.forward import UpstreamRequest
 from sayso.gateway.methods.server_requests import relay_request
-from sayso.gateway.tasks import with_marks
 from sayso.gateway.upstream.connection import Connection, Pending
 from sayso.gateway.upstream.subscriptions import LISTS, Stream
 from sayso.gateway.upstream.supervisor import Supervisor
-
-if TYPE_CHECKING:
-    from sayso.gateway.gateway import Gateway
 
 _CHANGES = {f"notifications/{kind}/list_changed": kind for kind in LISTS}
 _MOST_REQUESTS = 1000
 
 
-def on_request(
+def on_message(
+    gateway: Gateway, upstream: Supervisor, connection: Connection, message: Message, parent: Pending | None
+) -> None:
+    assert message.method is not None
+    if message.id is None:
+        _on_notification(gateway, upstream, connection, message.method, message.params, parent)
+    else:
+        _on_request(gateway, upstream, connection, message, parent)
+
+
+def _on_request(
     gateway: Gateway, upstream: Supervisor, connection: Connection, request: Message, parent: Pending | None
 ) -> None:
     id, method = request.id, request.method
@@ -57,7 +64,7 @@ def on_request(
     task.add_done_callback(lambda _: upstream.asking.pop(id, None))
 
 
-def on_notification(
+def _on_notification(
     gateway: Gateway,
     upstream: Supervisor,
     connection: Connection,
@@ -85,7 +92,7 @@ def on_notification(
     elif stream or method == "notifications/resources/updated":
         listeners = upstream.subscriptions.audience(stream, fields.get("uri"))
         for listener in listeners or (
-            [] if stream else [one.listener for one in _sessions(gateway, upstream)]
+            [] if stream else [gateway.session_listeners.get(one) for one in _sessions(gateway, upstream)]
         ):
             if listener:
                 listener.deliver(method, with_marks(connection.name, fields))

@@ -9,28 +9,12 @@ from sayso.base.jsontext import Json
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.jsonrpc import INTERNAL_ERROR, METHOD_NOT_FOUND, Message, RpcError
 from sayso.gateway.downstream.request import ClientRequest
+from sayso.gateway.marks import marked_params
 from sayso.gateway.upstream.connection import ClientInfo, Connection
 from sayso.gateway.upstream.supervisor import Supervisor
 from sayso.inbox import elicitation
 
 _NEEDS = {elicitation.METHOD: "elicitation", "sampling/createMessage": "sampling", "roots/list": "roots"}
-
-
-def marked_requests(server: str, requests: Json) -> Json:
-    def mark(request: Any) -> Any:
-        if not isinstance(request, dict) or "params" not in request:
-            return request
-        return {**request, "params": marked_params(server, request.get("method"), request["params"])}
-
-    return {key: mark(request) for key, request in requests.items()}
-
-
-def marked_params(server: str, method: Any, params: Any) -> Any:
-    return (
-        elicitation.marked(server, params)
-        if method == elicitation.METHOD and isinstance(params, dict)
-        else params
-    )
 
 
 def check_supported(client: ClientInfo, method: str) -> None:

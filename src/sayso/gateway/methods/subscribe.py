@@ -35,7 +35,7 @@ async def listen(exchange: ClientRequest) -> None:
         return [kind for kind in LISTS if connection.offers(kind, "listChanged")]
 
     kinds = [kind for kind in LISTS if wanted.get(f"{kind}ListChanged") is True]
-    listener = Listener(gateway, exchange.session, exchange.client, kinds, send)
+    listener = Listener(gateway.listeners, exchange.session, exchange.client, kinds, send)
     exchange.on_cancel = lambda _: listener.close()
     try:
         heard = [
@@ -66,7 +66,7 @@ async def subscribe(exchange: ClientRequest) -> None:
     uri, session = exchange.params.get("uri"), exchange.session
     if not isinstance(uri, str):
         raise RpcError(INVALID_PARAMS, f"{exchange.method} needs a uri")
-    listener = session.listener = session.listener or Listener.for_session(exchange.gateway, session)
+    listener = exchange.gateway.listener_of(session)
     if exchange.method == "resources/unsubscribe":
         listener.unsubscribe((RESOURCES, uri))
     elif upstream := await _upstream_for(exchange, RESOURCES, uri):
@@ -93,6 +93,6 @@ async def set_level(exchange: ClientRequest) -> None:
 
 async def _upstream_for(exchange: ClientRequest, key: str, value: str) -> Supervisor | None:
     if key != RESOURCES:
-        return exchange.gateway.tasks_seen.upstream_of(exchange, value)
+        return exchange.gateway.tasks_seen.upstream_of(exchange.session.principal, value)
     server = await resource_server(exchange, value)
     return (await server.ready(exchange.client, exchange.session.principal))[0]

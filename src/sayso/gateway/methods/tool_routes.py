@@ -1,17 +1,18 @@
-"""From the name that a client calls to the server, the live definition and the terms of the call."""
+"""From the name that a client calls to the server, the live definition and the tool's context."""
 
 from __future__ import annotations
 
 import time
 from functools import cached_property
 
-from sayso.base.jsontext import Json, dumps
+from sayso.base.jsontext import dumps
 from sayso.base.text import cut
 from sayso.base.wire.jsonrpc import INVALID_PARAMS, RpcError
 from sayso.gate.definitions import ToolList
 from sayso.gate.request import ToolContext
 from sayso.gateway import names
 from sayso.gateway.downstream.request import ClientRequest
+from sayso.gateway.gateway import Gateway
 from sayso.gateway.upstream.connection import Connection
 from sayso.gateway.upstream.pool import UpstreamPool
 from sayso.gateway.upstream.supervisor import Supervisor
@@ -21,16 +22,15 @@ from sayso.state.config.snapshot import Snapshot
 
 class Route:
     def __init__(
-        self, snapshot: Snapshot, upstream: Supervisor, connection: Connection, terms: ToolContext
+        self, snapshot: Snapshot, upstream: Supervisor, connection: Connection, tool: ToolContext
     ) -> None:
-        self.snapshot, self.upstream, self.connection, self.terms = snapshot, upstream, connection, terms
-        self.definition: Json = terms.listing.tools[terms.tool]
+        self.snapshot, self.upstream, self.connection, self.tool = snapshot, upstream, connection, tool
         self.to_assistant = is_assistant(upstream.config)
 
     @cached_property
     def mirrored(self) -> bool:
         """Whether some arguments also travel as HTTP headers."""
-        return b"x-mcp-header" in dumps(self.definition)
+        return b"x-mcp-header" in dumps(self.tool.definition)
 
 
 def live_route(exchange: ClientRequest, shown: str) -> Route | None:
@@ -42,6 +42,16 @@ def live_route(exchange: ClientRequest, shown: str) -> Route | None:
         return None
     route: Route | None = upstream.routes.get(shown)
     return route if route and route.snapshot is snapshot and route.connection is upstream.connection else None
+
+
+def route_of_busy_server(exchange: ClientRequest, shown: str) -> Route | None:
+    """By the last list of a server that may not give a new one for long. Good only for a denial."""
+    gateway = exchange.gateway
+    for server in gateway.owners_of(shown):
+        upstream = server.running(exchange.client, exchange.session.principal)
+        if upstream and upstream.busy and (route := _listed_route(gateway, server, upstream, shown)):
+            return route
+    return None
 
 
 async def find_route(exchange: ClientRequest, shown: str, *, anew: bool = False) -> Route:
@@ -72,6 +82,13 @@ async def _route_at(exchange: ClientRequest, server: UpstreamPool, shown: str, a
     gateway = exchange.gateway
     upstream, _ = await server.ready(exchange.client, exchange.session.principal)
     await upstream.tools(exchange.client, anew=anew)
+    route = _listed_route(gateway, server, upstream, shown)
+    if route:
+        upstream.routes[shown], gateway.owners[shown] = route, server
+    return route
+
+
+def _listed_route(gateway: Gateway, server: UpstreamPool, upstream: Supervisor, shown: str) -> Route | None:
     snapshot = gateway.snapshot()  # first, since a reload can replace the listing
     listing, connection = upstream.listing, upstream.connection
     if listing is None or connection is None:
@@ -82,10 +99,9 @@ async def _route_at(exchange: ClientRequest, server: UpstreamPool, shown: str, a
         tool = next((one for one in listing.tools if names.exposed(server.name, one) == shown), None)
     if tool is None:
         return None
-    context = snapshot.context(trust_annotations=server.config.trust_annotations, trust=server.config.trust)
-    route = Route(snapshot, upstream, connection, ToolContext(snapshot.engine, context, listing, tool, shown))
-    upstream.routes[shown], gateway.owners[shown] = route, server
-    return route
+    return Route(
+        snapshot, upstream, connection, ToolContext.under(snapshot, server.config, listing, tool, shown)
+    )
 
 
 async def _log_unroutable(exchange: ClientRequest, server: str | None, shown: str, why: str) -> None:
@@ -93,5 +109,8 @@ async def _log_unroutable(exchange: ClientRequest, server: str | None, shown: st
     if not gateway.only:
         tool = tool.removeprefix(f"{server}__")
     snapshot = gateway.snapshot()
-    terms = ToolContext(snapshot.engine, snapshot.context(), ToolList(server, "", {tool: {}}, {}), tool)
-    await gateway.gate.refuse(terms.case(exchange.params.get("arguments") or {}, exchange.caller), why)
+    unknown = ToolContext(snapshot.engine, snapshot.context(), ToolList(server, "", {tool: {}}, {}), tool)
+    request = unknown.request(
+        exchange.params.get("arguments") or {}, exchange.caller, exchange.session.subagent
+    )
+    exchange.record = await gateway.gate.refuse(request, why)

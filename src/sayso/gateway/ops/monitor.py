@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from sayso.base import log
-from sayso.gate.request import CallRecord
+from sayso.gate.record import CallRecord
 from sayso.gateway.ops.metrics import Metrics, family
 from sayso.gateway.ops.tracing import trace_id
 from sayso.state.config.team import Team
@@ -31,25 +31,25 @@ class Monitor:
         if self._webhook:
             self._webhook.announce(question)
 
-    def settled(self, passage: CallRecord) -> None:
-        call = passage.case.call
-        self._metrics.calls[call.server, passage.outcome] += 1
+    def settled(self, record: CallRecord) -> None:
+        call = record.request.call
+        self._metrics.calls[call.server, record.outcome] += 1
         if log.as_json:
             log.info(
                 "call",
-                id=passage.id,
+                id=record.id,
                 server=call.server,
                 tool=call.tool,
                 principal=call.principal,
-                outcome=passage.outcome,
-                rule=passage.rule,
-                approver=passage.approver,
-                question=passage.question,
+                outcome=record.outcome,
+                rule=record.evaluation.source if record.evaluation else None,
+                approver=record.decider.name if record.decider else None,
+                question=record.question.id if record.question else None,
                 trace_id=trace_id.get(),
             )
 
-    def finished(self, passage: CallRecord, status: str, seconds: float) -> None:
-        self._metrics.observe(passage.case.call.server, status, seconds)
+    def finished(self, record: CallRecord, status: str, seconds: float) -> None:
+        self._metrics.observe(record.request.call.server, status, seconds)
 
     def exposition(self, gauges: Mapping[str, tuple[str, int]]) -> bytes:
         """`gauges` has the meaning and the value of each."""

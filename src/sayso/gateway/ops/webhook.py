@@ -94,10 +94,10 @@ class Webhook:
         return (await request("POST", self._url, headers=headers, data=body, most_bytes=0)).status
 
     def _body(self, question: Question) -> bytes:
-        subject, view = question.subject, question_view(question)
-        args, redacted = redact(subject.args)
-        who, what = cut(subject.principal or "A client", 80), cut(f"{subject.tool} on {subject.server}", 160)
-        text = f"sayso: {who} asks to call {what}. It {effect_text(subject)}. Question {question.id}."
+        details, view = question.details, question_view(question)
+        args, redacted = redact(details.args)
+        who, what = cut(details.principal or "A client", 80), cut(f"{details.tool} on {details.server}", 160)
+        text = f"sayso: {who} asks to call {what}. It {effect_text(details)}. Question {question.id}."
         data = {key: view[key] for key in _SENT} | {"args": loads(args), "redacted": redacted}
         return dumps(
             {

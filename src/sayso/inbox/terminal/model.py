@@ -89,7 +89,7 @@ class InboxModel:
             return
         if not (self.ready and alone):
             self._ignore("Not answered: that key came too soon. Read the question, then press it again.")
-        elif answer in self.current.subject.offers:
+        elif answer in self.current.details.offers:
             self.chosen, self._chosen_at = answer, time.monotonic()
         else:
             self._ignore("That answer would not take effect here.")

@@ -76,20 +76,20 @@ class Screen:
         place = ids.index(desk.current.id) if desk.current and desk.current.id in ids else -1
         start = max(min(place - rows // 2, len(ids) - rows), 0)
         shown = desk.questions[start : start + rows]
-        names = [_place(question.subject, 28, 16) for question in shown]
+        names = [_place(question.details, 28, 16) for question in shown]
         widest = max(name.cell_len for name in names)
         for number, (question, name) in enumerate(zip(shown, names, strict=True), start):
             name.pad_right(widest - name.cell_len + 2)
             room = max(self._width - name.cell_len - 4, 20)
             yield Text.assemble(
                 ("❯ " if number == place else "  ", "bold cyan"),
-                ("● " if question.subject.believed else "○ ", _color(question.subject)),
+                ("● " if question.details.believed else "○ ", _color(question.details)),
                 name,
-                (arguments(question.subject.args, room), "dim"),
+                (arguments(question.details.args, room), "dim"),
             )
 
     def _title(self, question: Question) -> Iterator[Text]:
-        subject = question.subject
+        subject = question.details
         minutes = -int((time.time() - question.expires) // 60)
         aside = Text(f"{question.id} · {max(minutes, 1)} min left", "dim")
         place = _place(subject, 64, 40)
@@ -105,7 +105,7 @@ class Screen:
         key = desk.current.id, desk.whole, self._width
         if key != self._body_for:
             self._body_for, self._body = key, []
-            self._rest = self._describe(desk.current.subject, desk.whole)
+            self._rest = self._describe(desk.current.details, desk.whole)
         self._body += itertools.islice(self._rest, max(desk.scroll + room + _AHEAD - len(self._body), 0))
         if len(self._body) <= room:
             desk.scroll = 0
@@ -167,7 +167,7 @@ class Screen:
             yield from self._wrap(Text("This was answered elsewhere, withdrawn, or has expired.", "bold"))
             hints.insert(0, ("Enter", "next question" if desk.questions else "clear"))
         elif desk.current:
-            yield from self._answers(desk, desk.current.subject.offers)
+            yield from self._answers(desk, desk.current.details.offers)
             yield from [Text()] * (self._console.height >= 28)
             if len(desk.questions) > 1 or desk.whole:
                 hints.insert(0, ("↑↓", "scroll" if desk.whole else "other questions"))

@@ -13,6 +13,6 @@ from sayso.net.auth.identity import may_be_one_person
 class TeamInbox(WebInbox):
     def _answer(self, id: str, given: Any, approver: str) -> Json:
         question = self._store.questions.get(id)
-        if question and may_be_one_person(approver, question.subject.principal or ""):
+        if question and may_be_one_person(approver, question.details.principal or ""):
             raise AnswerError("this call is your own, so another approver must answer it")
         return super()._answer(id, given, approver)

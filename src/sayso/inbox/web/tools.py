@@ -33,43 +33,42 @@ def tools_table(store: Store, snapshot: Snapshot, principal: str | None) -> Json
 def _server(gate: Gate, snapshot: Snapshot, catalog: CachedToolList, caller: Caller) -> Json:
     tools = {tool["name"]: tool for tool in catalog.tools}
     listing = ToolList(catalog.server, catalog.identity, tools, catalog.overrides)
-    context = snapshot.context(trust_annotations=catalog.trust_annotations, trust=catalog.trust)
     return {
         "name": visible(catalog.server),
         "believed": catalog.trust_annotations,
         "trust": catalog.trust,
-        "tools": [
-            _tool(gate, ToolContext(snapshot.engine, context, listing, name), caller) for name in tools
-        ],
+        "tools": [_tool(gate, ToolContext.under(snapshot, catalog, listing, name), caller) for name in tools],
     }
 
 
-def _tool(gate: Gate, terms: ToolContext, caller: Caller) -> Json:
-    case = terms.case({}, caller)
-    ruling, claimed = gate.preview(case), terms.listing.claimed(terms.tool)
-    chain = terms.engine.chain_for(case.call, terms.context)
-    belief = chain.belief(case.call)
-    believed = belief == claimed and bool(
-        terms.overrides or (terms.hints and terms.context.trust_annotations)
-    )
+def _tool(gate: Gate, tool: ToolContext, caller: Caller) -> Json:
+    request = tool.request({}, caller)
+    evaluation, claimed = gate.preview(request), tool.listing.claimed(tool.name)
+    chain = tool.rules.chain_for(request.call, tool.context)
+    belief = chain.belief(request.call)
+    believed = belief == claimed and bool(tool.overrides or (tool.hints and tool.context.trust_annotations))
     # Rules on arguments that would be tried before the one that decides a call without any.
     conditional = []
     for bound in chain.bound_rules:
-        if bound.tests and bound.match_hints(case.call, belief) != NO:
+        if bound.tests and bound.match_hints(request.call, belief) != NO:
             conditional.append(bound.rule.source)
-        elif bound.rule is ruling.verdict.rule:
+        elif bound.rule is evaluation.verdict.rule:
             break
-    why = f"Grant {ruling.grant.id} allows it." if ruling.grant else ruling.reason or ruling.verdict.message
+    why = (
+        f"Grant {evaluation.grants[0].id} allows it."
+        if evaluation.grants
+        else evaluation.reason or evaluation.verdict.message
+    )
     if conditional:
         more = f" and {len(conditional) - 3} more" if len(conditional) > 3 else ""
         rules = ", ".join(conditional[:3]) + more
-        why = f"Its arguments are judged by {rules}. Other calls {_FATES[ruling.decision]}."
+        why = f"Its arguments are judged by {rules}. Other calls {_FATES[evaluation.decision]}."
     row = {
-        "name": terms.tool,
+        "name": tool.name,
         "effect": effect_words(*claimed),
         "tone": tone(claimed.effect, believed),
         "believed": believed,
-        "decision": ruling.decision,
+        "decision": evaluation.decision,
         "conditional": bool(conditional),
         "why": why,
     }

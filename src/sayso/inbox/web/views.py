@@ -17,30 +17,30 @@ from sayso.state.questions import Question
 
 
 def queue_row(question: Question) -> Json:
-    subject = question.subject
+    details = question.details
     return {
         "id": question.id,
-        "server": subject.server and cut(subject.server, 80),
-        "tool": cut(subject.tool, 160),
-        "principal": subject.principal and cut(subject.principal, 80),
-        "tone": readable.tone(subject.effect, subject.believed),
-        "believed": subject.believed,
-        "brief": arguments(subject.args),
+        "server": details.server and cut(details.server, 80),
+        "tool": cut(details.tool, 160),
+        "principal": details.principal and cut(details.principal, 80),
+        "tone": readable.tone(details.effect, details.believed),
+        "believed": details.believed,
+        "brief": arguments(details.args),
         "attended": question.attended,
         "expires": question.expires,
     }
 
 
 def card(question: Question, *, whole: bool) -> Json:
-    subject = question.subject
+    details = question.details
     return queue_row(question) | {
-        **spelt_out({"reason": subject.reason, "rule": subject.rule, "workspace": subject.workspace}),
-        "effect": readable.effect_words(subject.effect, subject.open_world),
-        "belief": readable.belief_words(subject),
-        "asker": readable.asker(subject),
-        "answers": subject.offers,
-        "changed": subject.change is not None,
-        "details": msgspec.to_builtins(readable.details(subject.args, subject.change, whole=whole)),
+        **spelt_out({"reason": details.reason, "rule": details.rule, "workspace": details.workspace}),
+        "effect": readable.effect_words(details.effect, details.open_world),
+        "belief": readable.belief_words(details),
+        "asker": readable.asker(details),
+        "answers": details.offers,
+        "changed": details.change is not None,
+        "details": msgspec.to_builtins(readable.details(details.args, details.change, whole=whole)),
     }
 
 

@@ -63,10 +63,10 @@ class Journal:
             data = b"\n".join((*self._results, *lines, b""))
             self._results.clear()
             try:
-                # Lines in a file that someone deleted are lost, so move on to a new one.
+                # Lines in a file that someone deleted or moved are lost, so move on to a new one.
                 if self._fd is not None and (now := time.monotonic()) > self._check_at:
                     self._check_at = now + _CHECK_SECONDS
-                    if not os.fstat(self._fd).st_nlink:
+                    if not locks.is_at(self._fd, self._path):
                         self._rotate()
                 if self._fd is None:
                     self._folder.mkdir(mode=0o700, exist_ok=True)

@@ -25,13 +25,16 @@ class Recorder(Protocol):
     def record(self, entry: Entry) -> None:
         """Returns once the entry would survive SIGKILL. Raises StoreError."""
 
+    def submit(self, entry: Entry) -> object:
+        """`record`, without waiting for a database."""
+
     def finish(self, result: Result) -> None:
         """Never blocks or raises."""
 
     def log(self) -> Database:
         """The audit tables, with everything that anyone has recorded so far."""
 
-    def close(self) -> None: ...
+    def close(self, *, index: bool = True) -> None: ...
 
 
 class LocalRecorder:
@@ -52,6 +55,8 @@ class LocalRecorder:
         if not self._dirty.is_set():
             self._dirty.set()
 
+    submit = record
+
     def finish(self, result: Result) -> None:
         self._journal.finish(result)
         if not self._dirty.is_set():
@@ -60,12 +65,15 @@ class LocalRecorder:
     def log(self) -> Database:
         return self._index(lambda: False)
 
-    def close(self) -> None:
+    def close(self, *, index: bool = True) -> None:
         self._closing.set()
         self._dirty.set()
         self._journal.close()
+        if self._database:
+            self._database.stop_waiting(_LEAVING_SECONDS)
         if self._thread:
             self._thread.join()
+        if self._thread and index:
             deadline = time.monotonic() + _LEAVING_SECONDS
             with suppress(StoreError):  # what is left stays in the journal, for the next reader
                 self._index(lambda: time.monotonic() > deadline)
@@ -115,11 +123,13 @@ class NoRecorder:
     def record(self, entry: Entry) -> None:
         pass
 
+    submit = record
+
     def finish(self, result: Result) -> None:
         pass
 
     def log(self) -> Database:
         raise StoreError("a gate without a home keeps no audit log")
 
-    def close(self) -> None:
+    def close(self, *, index: bool = True) -> None:
         pass

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from sayso.base import files
 from sayso.base.errors import SaysoError
 
 
@@ -32,7 +33,7 @@ def write_private(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(handle)
-        os.replace(temporary, path)
+        files.replace(temporary, path)
     except BaseException:
         os.unlink(temporary)
         raise

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from sayso.base.errors import FileError, SaysoError
 from sayso.state.config.snapshot import Snapshot
@@ -25,7 +26,7 @@ class LiveConfig:
         self._paths: list[str] = []
         self._stamps: list[Stamp] = []
         self._checked = 0.0
-        self._gone_since: float | None = None
+        self._gone_since: dict[Path, float] = {}
         self._sources = self._read()
         self._snapshot = Snapshot(options, self._sources, Trust.read(options.home))
         self._seen = self._sources, self._snapshot.trust.entries
@@ -56,12 +57,10 @@ class LiveConfig:
         except SaysoError as error:
             # What it says is unknown, so assume the worst.
             trust, problem = Trust({key(self._options.folder): TrustEntry(False)}), error
-        if {source.path for source in old.sources} - {source.path for source in sources}:
-            self._gone_since = self._gone_since or now
-            if now - self._gone_since < _GONE_SECONDS:
-                self._stamps, sources = [], self._sources
-        else:
-            self._gone_since = None
+        gone = {source.path for source in old.sources} - {source.path for source in sources}
+        self._gone_since = {path: self._gone_since.get(path, now) for path in gone}
+        if any(now - since < _GONE_SECONDS for since in self._gone_since.values()):
+            self._stamps, sources = [], self._sources
         if self._seen == (sources, trust.entries):
             return
         self._seen = sources, trust.entries
@@ -69,6 +68,8 @@ class LiveConfig:
             _mark_emptied(sources, old)
             fallback = {source.path: source for source in old.sources}
             self._snapshot, self._sources = Snapshot(self._options, sources, trust, fallback), sources
+            if not any(source.path in gone for source in sources):
+                self._gone_since = {}
         except FileError as error:
             # A change of trust must act even while a file is broken.
             self._snapshot, problem = Snapshot(self._options, old.sources, trust), error

@@ -16,6 +16,7 @@ from sayso.policy.engine import PolicyEngine
 from sayso.policy.loader import read_policy
 from sayso.state.config.entries import ServerEntry
 from sayso.state.config.limits import Limits
+from sayso.state.config.own_command import sayso_arguments
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.settings import Audit, ConfigFile, Inbox, read_config
 from sayso.state.config.sources import Options, SourceFile, own_paths, read_sources
@@ -64,6 +65,7 @@ class Snapshot:
         )
         self.engine = PolicyEngine(rule for file in self.files for rule in file.policy.rules)
         self.mode: Mode = options.mode or self._settings.get("mode", "default")
+        self.mode_is_set = bool(options.mode or "mode" in self._settings)  # else a client's own may count
         self.headless: bool = options.headless or self._settings.get("headless", False)
         self.wait: float = self._settings.get("wait", DEFAULT_WAIT) if options.wait is None else options.wait
         self.limits: Limits = self._settings.get("limits", Limits())
@@ -164,6 +166,5 @@ def parse(source: SourceFile, folder: Path, *, tighten_only: bool = False) -> Co
 
 def _is_wanted(entry: ServerEntry) -> bool:
     """A client's file may list `sayso serve` itself, which must not start itself without end."""
-    words = [Path(entry.table.get("command", "")).stem, *entry.table.get("args", ())]
-    is_this = "sayso" in words and "serve" in words and not {"run", "assistant"} & set(words)
-    return not entry.table.get("disabled") and not is_this
+    given = sayso_arguments(entry.table.get("command", ""), entry.table.get("args", ())) or ()
+    return not entry.table.get("disabled") and list(given[:1]) != ["serve"]

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from sayso.base import files
 from sayso.base.errors import FileError, SaysoError
 from sayso.policy.call import Folder
 from sayso.state.config.home import make_private, write_private
@@ -33,7 +34,7 @@ class Trust:
     def read(cls, home: Path) -> Trust:
         path = home / FILE
         try:
-            data = path.read_bytes()
+            data = files.read_bytes(path)
             import json
 
             saved = json.loads(data)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from typing import Any, Protocol
 
 from sayso.base.errors import SaysoError
 
 Row = tuple[Any, ...]
 Migrations = Sequence[Sequence[str]]  # the statements that lead to format 1, format 2 and so on
+
+# When the present piece of work stops waiting for a locked database, by time.monotonic.
+wait_until: ContextVar[float | None] = ContextVar("wait_until", default=None)
 
 
 class StoreError(SaysoError):
@@ -36,6 +40,9 @@ class Database(Reader, Protocol):
 
     def changes(self) -> int:
         """A number that differs after any commit by anyone. Never blocks."""
+
+    def stop_waiting(self, seconds: float) -> None:
+        """The process is about to end: after `seconds`, no transaction waits for a lock."""
 
     def close(self) -> None: ...
 

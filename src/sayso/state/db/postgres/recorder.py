@@ -72,7 +72,7 @@ class GroupRecorder:
     def log(self) -> Database:
         return self._database
 
-    def close(self) -> None:
+    def close(self, *, index: bool = True) -> None:
         with self._lock:
             self._closing.set()
         self._urgent.set()

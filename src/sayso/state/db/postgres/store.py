@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import psycopg
 
@@ -20,16 +20,15 @@ from sayso.state.db.postgres.schema import begin
 from sayso.state.liveness import ProcessLiveness
 from sayso.state.store import Store
 
-T = TypeVar("T")
 _SEARCH_SECONDS = 120.0
 
 
 def postgres_store(url: str, retention: float | None, warn: Callable[[str], None]) -> Store:
     """It connects in the background, so it opens even while the server is down."""
-    presence = _Connected()
-    pool = Pool(Dsn(url, _application(presence.name)))
-    state = presence.database = _StateDatabase(pool)
-    return _SharedStore(state, GroupRecorder(_AuditDatabase(pool), retention, warn), presence, local=False)
+    liveness = _Connected()
+    pool = Pool(Dsn(url, _application(liveness.name)))
+    state = liveness.database = _StateDatabase(pool)
+    return _SharedStore(state, GroupRecorder(_AuditDatabase(pool), retention, warn), liveness, local=False)
 
 
 class _SharedStore(Store):
@@ -37,22 +36,8 @@ class _SharedStore(Store):
 
     audit: GroupRecorder
 
-    async def consult(self, work: Callable[..., T], *args: Any) -> T:
-        with suppress(_WouldBlock):
-            return work(_NoReader(), *args)
-        return await self.run(work, self.state, *args)
-
     async def record(self, entry: Entry) -> None:
         await asyncio.wrap_future(self.audit.submit(entry))
-
-
-class _WouldBlock(BaseException):
-    """Not an Exception, so that no handler on the way takes it for a failure."""
-
-
-class _NoReader:
-    def query(self, sql: str, *params: Any) -> list[Row]:
-        raise _WouldBlock
 
 
 class _Part:
@@ -84,6 +69,9 @@ class _Part:
                 link.script(self._commit if link.wrote else "COMMIT")
         finally:
             self._turn.release()
+
+    def stop_waiting(self, seconds: float) -> None:
+        pass  # every wait here is short already
 
     def close(self) -> None:
         self._pool.close()
