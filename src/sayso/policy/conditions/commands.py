@@ -27,6 +27,7 @@ class CommandPrefix:
     def __init__(self, value: Any, broad: bool) -> None:
         self._prefixes = [prefix.strip() for prefix in texts(value, "commandPrefix", may_be_empty=True)]
         self._words = [_split(prefix) for prefix in self._prefixes] if broad else []
+        self._broad = broad
 
     def match(self, subject: MatchInput) -> int:
         part = subject.part
@@ -35,15 +36,26 @@ class CommandPrefix:
         if part is None or _has_twin(subject):
             return _without_part(subject)
         text = part.text
-        for prefix in self._prefixes:
-            if text.startswith(prefix) and text[len(prefix) : len(prefix) + 1] in " \t\n":
-                return YES
-        if self._words and not part.understood:
+        fitting = [
+            prefix
+            for prefix in self._prefixes
+            if text.startswith(prefix) and text[len(prefix) : len(prefix) + 1] in " \t\n"
+        ]
+        if fitting:
+            return YES if self._broad or not _exceeds(part, fitting) else UNKNOWN
+        if self._words and part.opaque:
             return UNKNOWN
         for wanted in self._words:
             if any(_may_run(part.words[start:], wanted) for start in part.starts):
                 return UNKNOWN
         return NO
+
+
+def _exceeds(part: SimpleCommand, prefixes: list[str]) -> bool:
+    """Whoever allows `git log` means reading the log, and not `git log --output=file`."""
+    from sayso.policy.shell.escalation import escalates, promises_reading
+
+    return escalates(part.words) and all(promises_reading([*map(Word, _split(each))]) for each in prefixes)
 
 
 def _split(prefix: str) -> list[str]:
@@ -60,13 +72,13 @@ def _may_run(words: Sequence[Word], wanted: list[str]) -> bool:
     places = {1}
     for number, text in enumerate(wanted[1:], 2):
         if text.startswith("-"):
-            if not _has_option(words[1:], text):
+            if not _has_option(words[1:], text, [name, *wanted[1:]]):
                 return False
             continue
         fitting = {
             at
             for place in places
-            for at in {place, *operands(words, place)}
+            for at in {place, *operands(words, place, program=name)}
             if at < len(words) and _fits(words[at], text, last=number == len(wanted))
         }
         if any(words[at].dynamic for at in fitting):
@@ -86,11 +98,33 @@ def _fits(word: Word, text: str, *, last: bool) -> bool:
     )
 
 
-def _has_option(words: Sequence[Word], option: str) -> bool:
+def _has_option(words: Sequence[Word], option: str, command: list[str]) -> bool:
+    """In any spelling: `-rf` is also `-f -R` and `--recursive --force`."""
     if any(word.text.startswith(option) or word.may_be(option) for word in words):
         return True
-    letters = "".join(word.text for word in words if _SHORT_OPTIONS.fullmatch(word.text))
-    return bool(_SHORT_OPTIONS.fullmatch(option)) and len(option) <= 4 and set(option) <= set(letters)
+    given = {word.text.partition("=")[0] for word in words if word.text.startswith("--")}
+    given |= {
+        f"-{letter}" for word in words if _SHORT_OPTIONS.fullmatch(word.text) for letter in word.text[1:]
+    }
+    is_bundle = _SHORT_OPTIONS.fullmatch(option) and len(option) <= 5
+    return all(
+        any(
+            spelling == each or (len(each) > 2 and spelling.startswith(each))
+            for each in given
+            for spelling in _spellings(wanted, command)
+        )
+        for wanted in ([f"-{letter}" for letter in option[1:]] if is_bundle else [option])
+    )
+
+
+def _spellings(option: str, command: list[str]) -> tuple[str, ...]:
+    from sayso.policy.shell.table import lookup
+
+    names = [word for word in command if not word.startswith("-")]
+    entries = (lookup(" ".join(names[:length])) for length in range(len(names), 0, -1))
+    return next(
+        (entry.options[option].names for entry in entries if entry and option in entry.options), (option,)
+    )
 
 
 class CommandRegex:
@@ -101,6 +135,7 @@ class CommandRegex:
         from sayso.policy.conditions.patterns import Pattern
 
         self._pattern, self._quote, self._broad = Pattern(value, "commandRegex"), quote, broad
+        self._source = str(value)
 
     def match(self, subject: MatchInput) -> int:
         part = subject.part
@@ -108,9 +143,19 @@ class CommandRegex:
             return _without_part(subject)
         written = part.text if self._pattern.anchored else self._quote(part.text)[1:]
         result = self._pattern.search(written, subject, at_start=True)
+        if result == YES and not self._broad and self._is_exceeded(part):
+            return UNKNOWN
         if result != NO or not self._broad:
             return result
-        return UNKNOWN if not part.understood or self._may_match(part, written, subject) else NO
+        return UNKNOWN if part.opaque or self._may_match(part, written, subject) else NO
+
+    def _is_exceeded(self, part: SimpleCommand) -> bool:
+        """A pattern that spells out a reading program, and no option, is a prefix by another name."""
+        from sayso.policy.shell.escalation import command_name, escalates
+
+        if re.search(r"(?<![\w\]])-[-\w\[(]", self._source) or not escalates(part.words):
+            return False
+        return all(word in self._source for word in command_name(part.words).split(" "))
 
     def _may_match(self, part: SimpleCommand, written: str, subject: MatchInput) -> bool:
         readings = {(part.text, False)}

@@ -1,0 +1,132 @@
+"""Sorting a program's arguments into sub-commands, options and operands, by its entry in the table."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Sequence
+
+from sayso.policy.shell.call import HOLE, Arg
+from sayso.policy.shell.table import Entry, Option, lookup
+
+# What follows an argument with one of these roles belongs to another program.
+_LAST_ROLES = ("command", "script", "module", "code")
+
+
+class Parsed:
+    def __init__(self, entry: Entry, args: Sequence[Arg]) -> None:
+        self.entry = entry
+        self.options: list[tuple[Option, list[Arg]]] = []
+        self.operands: list[Arg] = []
+        self.rest: list[Arg] = []  # the arguments of a script or of another command
+        self.strangers: list[Arg] = []  # options that the table does not have
+        self.late_values: list[Arg] = []  # BSD programs take these for operands
+        self.separator: int | None = None  # how many operands came before `--`
+        self.uncertain = False  # an argument cannot be known, and could be any option
+        self._roles: tuple[str, ...] | None = None
+        self._pending = deque(_unbundled(entry, args) if "bundled" in entry.traits else args)
+        while self._pending:
+            self._next(self._pending.popleft())
+
+    @property
+    def traits(self) -> set[str]:
+        """An option that makes the program `passive` cancels what the program does by itself."""
+        added = {trait for option, _ in self.options for trait in option.traits}
+        own = self.entry.traits
+        if "passive" in added and not self.strangers:
+            own = frozenset(
+                trait for trait in own if trait not in ("git", "runs", "unknown") and ":" not in trait
+            )
+        return added | own
+
+    def role(self, position: int) -> str:
+        roles = self._roles or self.entry.operands
+        return roles[min(position, len(roles) - 1)]
+
+    def has(self, *names: str) -> bool:
+        return any(name in option.names for option, _ in self.options for name in names)
+
+    def values(self, name: str) -> list[Arg]:
+        return [value for option, values in self.options if name in option.names for value in values]
+
+    def _next(self, arg: Arg) -> None:
+        reads_options = self.separator is None
+        could_be_option = arg.text.startswith(HOLE) and (arg.below is None or arg.below.bare)
+        self.uncertain |= arg.splits or (reads_options and could_be_option)
+        if reads_options and arg.text == "--":
+            self.separator = len(self.operands)
+        elif reads_options and len(arg.text) > 1 and (arg.text[0] == "-" or arg.text in self.entry.options):
+            self._option(arg)
+        elif not self.operands and reads_options and (inner := lookup(f"{self.entry.name} {arg.text}")):
+            self.entry = inner
+        elif self.role(len(self.operands)) == "command":
+            self._pending.appendleft(arg)
+            self._stop()
+        else:
+            self.operands.append(arg)
+            if self.role(len(self.operands) - 1) in _LAST_ROLES:
+                self._stop()
+            elif "in-order" in self.entry.traits or self.role(len(self.operands)) == "command":
+                self.separator = self.separator or 0  # no option follows an operand
+
+    def _stop(self) -> None:
+        self.rest += self._pending
+        self._pending.clear()
+
+    def _option(self, arg: Arg) -> None:
+        options, traits = self.entry.options, self.entry.traits
+        name, equals, value = arg.text.partition("=")
+        if arg.text.startswith("--") or "long" in traits or (len(name) > 2 and name in options):
+            option = options.get(name)
+            if option is None or (equals and not option.roles and option.traits):
+                self._stranger(arg)
+                # GNU programs and git accept any clear abbreviation, so its dangers still count.
+                fitting = {each for key, each in options.items() if len(name) > 3 and key.startswith(name)}
+                option = fitting.pop() if len(fitting) == 1 and "open" not in traits else None
+            if option is not None:
+                self._add(option, Arg(value) if equals else None)
+        elif not ("numbers" in traits and re.fullmatch(r"-\d+", arg.text)):
+            self._letters(arg)
+
+    def _letters(self, arg: Arg) -> None:
+        for at, letter in enumerate(arg.text[1:], 2):
+            option = self.entry.options.get(arg.text[0] + letter)
+            if option is None:
+                self._stranger(arg)
+                if "open" in self.entry.traits:
+                    return
+            elif option.roles:
+                self._add(option, Arg(arg.text[at:]) if arg.text[at:] else None)
+                return
+            else:
+                self._add(option, None)
+
+    def _stranger(self, arg: Arg) -> None:
+        if arg not in self.strangers[-1:]:
+            self.strangers.append(arg)
+        self.uncertain |= HOLE in arg.text.partition("=")[0]
+
+    def _add(self, option: Option, attached: Arg | None) -> None:
+        values = [attached] if attached is not None and option.roles else []
+        while option.takes_value and len(values) < len(option.roles) and self._pending:
+            values.append(self._pending.popleft())
+            self.uncertain |= values[-1].splits or values[-1].below is not None
+            if self.operands and "mixes" not in self.entry.traits:
+                self.late_values.append(values[-1])
+        self.options.append((option, values))
+        self._roles = option.operands or self._roles
+        if values and option.roles[0] in _LAST_ROLES:
+            self._stop()
+
+
+def _unbundled(entry: Entry, args: Sequence[Arg]) -> list[Arg]:
+    """`tar cfz a.tgz x` means `tar -c -f a.tgz -z x`."""
+    if not args or not args[0].text.isalpha():
+        return list(args)
+    rest, spread = deque(args[1:]), []
+    for letter in args[0].text:
+        spread.append(Arg(f"-{letter}"))
+        option = entry.options.get(f"-{letter}")
+        if option is not None and option.takes_value and rest:
+            spread.append(rest.popleft())
+    return [*spread, *rest]
