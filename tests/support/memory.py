@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from servers.mock import Server
 
-from sayso.base import log
+from sayso.base import jsontext, log
 from sayso.base.wire import jsonrpc
 from sayso.cli.options import server_from
 from sayso.gate.bus import MessageBus
@@ -30,7 +30,7 @@ from support.wire import PATIENCE, Wire
 
 
 def _line(message):
-    return b"".join(jsonrpc.pieces(message))
+    return jsontext.dumps(message)
 
 
 class MemoryTransport:

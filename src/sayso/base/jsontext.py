@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -12,10 +13,11 @@ Json = dict[str, Any]
 _CHUNK = 1 << 18
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
+_encode_lines = msgspec.json.Encoder().encode_lines
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
-def dumps(value: Any, *, sort: bool = False) -> bytes:
+def dumps(value: Any, sort: bool = False) -> bytes:
     """Compact JSON on one line. `value` may hold Raw parts and lone surrogates."""
     try:
         return _encode_sorted(value) if sort else _encode(value)
@@ -33,6 +35,14 @@ def loads(data: bytes | str | Raw) -> Any:
         import json
 
         return json.loads(bytes(data) if isinstance(data, Raw) else data, parse_constant=_refuse)
+
+
+def dump_lines(values: Sequence[Any]) -> bytes:
+    """Each value on a line of its own."""
+    try:
+        return _encode_lines(values)
+    except UnicodeEncodeError:
+        return b"".join(dumps(value) + b"\n" for value in values)
 
 
 def has_more_values(text: bytes | Raw, limit: int) -> bool:

@@ -47,7 +47,9 @@ class Evaluation(Struct, frozen=True, gc=False):
     @property
     def source(self) -> str | None:
         """The grant or the rule that decided."""
-        return f"grant:{self.grants[0].id}" if self.grants else source_of(self.verdict)
+        if self.grants:
+            return f"grant:{self.grants[0].id}"
+        return self.verdict.rule.source if self.verdict.rule else None
 
 
 def decide(request: Request, rules: PolicyEngine, saved: Saved = NOTHING_SAVED) -> Evaluation:

@@ -48,7 +48,7 @@ class Gate:
         self.store, self.bus = store, bus
         self._wiring = wiring_of(bus)
         self.observer: Observer | None = None
-        self._ids = map(f"{os.urandom(6).hex()}-%07x".__mod__, itertools.count())
+        self._ids = map(f"{os.urandom(6).hex()}-".__add__, map(str, itertools.count(10_000_000)))
         self._room = WaitingRoom(store, bus, self._on_question)
 
     # Before a call.

@@ -26,7 +26,7 @@ def evaluate(store: Store, request: Request) -> Evaluation:
     rules = request.tool.rules
     if request.call.tool not in (request.tool.listing.loosened or ()):
         evaluation = decide(request, rules)
-        if is_final(evaluation):
+        if evaluation.decision == "allow" or evaluation.verdict.is_final_deny:
             return evaluation
     return decide(request, rules, _load(store, request))
 

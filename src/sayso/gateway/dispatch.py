@@ -80,7 +80,8 @@ def on_message(
     else:
         params = message.params or {}
         try:
-            client = _client_of(session, message.method, params)
+            plain = session.initialized and "_meta" not in params
+            client = session.client if plain else _client_of(session, message.method, params)
             if message.id in session.exchanges:
                 raise RpcError(INVALID_REQUEST, "a request with this id is still in flight")
             if gateway.in_flight >= (limit := gateway.limits.max_calls_in_flight):

@@ -19,12 +19,12 @@ class LineSplitter:
 
     def feed(self, chunk: bytes) -> list[bytes]:
         """The lines that `chunk` completes. Blank ones are left out."""
-        end = chunk.find(b"\n")
-        if end < 0:
+        line, newline, rest = chunk.partition(b"\n")
+        if not newline:
             self._add(chunk)
             return []
-        if end + 1 == len(chunk) and not self.size and 2 < end <= self.limit:
-            return [] if chunk.isspace() else [chunk[:end]]
+        if not (rest or self.size) and len(line) <= self.limit:  # the usual case: one read, one message
+            return [line] if line.strip() else []
         *lines, rest = chunk.split(b"\n")
         done = []
         for line in lines:

@@ -86,8 +86,7 @@ def decode(data: bytes, max_depth: int, max_values: int = MAX_VALUES) -> Message
     """One message, or BadMessage. Its result is valid UTF-8 on one line."""
     try:
         try:
-            small = len(data) <= 2 * max_values  # a value takes two bytes at least
-            message = _decode_message(data) if small else _decode_large(data, max_values)
+            message = _decode_message(data) if len(data) <= max_values else _decode_large(data, max_values)
         except (msgspec.DecodeError, UnicodeDecodeError):
             _check_values(data, max_values, data)
             message = _decode_slowly(data)
@@ -101,8 +100,11 @@ def decode(data: bytes, max_depth: int, max_values: int = MAX_VALUES) -> Message
         if message.id is None and b'"id"' in data and "id" in loads(data):
             raise BadMessage(INVALID_REQUEST, "a request's id must not be null")
         # Counting brackets is far cheaper than the walk, and nearly always settles it.
-        many = len(data) > 2 * max_depth and data.count(b"{") + data.count(b"[") > max_depth
-        if many and _deeper(message.params, max_depth):
+        if (
+            len(data) > 2 * max_depth
+            and data.count(b"{") + data.count(b"[") > max_depth
+            and _deeper(message.params, max_depth)
+        ):
             raise _too_deep(data, max_depth)
     elif message.result is not _ABSENT:
         if _LF in data or _CR in data or not data.isascii():
@@ -112,11 +114,11 @@ def decode(data: bytes, max_depth: int, max_values: int = MAX_VALUES) -> Message
     return message
 
 
-def pieces(message: Json) -> tuple[bytes | memoryview, ...]:
-    """`dumps(message)` in parts, so that a large result is not copied."""
-    result = message.get("result")
+def large_pieces(message: Json) -> tuple[bytes | memoryview, ...] | None:
+    """A response with a large result, in parts, so that the result is not copied."""
+    result = message["result"]
     if type(result) is not Raw or len(result) < _LARGE:
-        return (dumps(message),)
+        return None
     return b'{"jsonrpc":"2.0","id":%s,"result":' % dumps(message["id"]), memoryview(result), b"}"
 
 

@@ -62,7 +62,8 @@ class UpstreamRequest:
     # What the connection tells us.
 
     def resolve(self, response: Message) -> None:
-        self._forget()
+        if self._token is not None:
+            self._forget()
         exchange = self.exchange
         if response.error is not None:
             self._fail(self._translated(RpcError.from_peer(response.error)))

@@ -48,10 +48,10 @@ class ClientInfo(Struct, gc=False):
     capabilities: Json = {}
     info: Json = field(default_factory=SAYSO.copy)
     log_level: str | None = None
+    modern: bool = True  # follows from the version
 
-    @property
-    def modern(self) -> bool:
-        return self.version == MODERN
+    def __post_init__(self) -> None:
+        self.modern = self.version == MODERN
 
 
 class Pending(Protocol):

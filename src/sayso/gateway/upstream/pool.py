@@ -45,7 +45,7 @@ class UpstreamPool:
 
     def running(self, client: ClientInfo, principal: str | None) -> Supervisor | None:
         """The caller's connection, if it is ready now."""
-        key = self.key(client, principal)
+        key = None if self._most is None else self.key(client, principal)
         upstream = self.upstreams.get(key)
         if upstream is None or upstream.connection is None:
             return None

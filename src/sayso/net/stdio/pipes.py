@@ -11,9 +11,9 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from sayso.base.jsontext import Json
+from sayso.base.jsontext import Json, dumps
 from sayso.base.wire.framing import LineSplitter
-from sayso.base.wire.jsonrpc import pieces
+from sayso.base.wire.jsonrpc import large_pieces
 
 _HIGH_WATER = 1 << 20
 _SMALL_READ = 1 << 16
@@ -82,30 +82,32 @@ class LineReader:
                 os.close(self._fd)
 
     def _read(self) -> None:
-        large = self._lines.size >= _SMALL_READ
-        if large and not self._wide:
-            self._wide = True
-            _widen(self._fd)
         try:
-            chunk = os.read(self._fd, _HIGH_WATER if large else _SMALL_READ)
+            chunk = os.read(self._fd, _SMALL_READ if self._lines.size < _SMALL_READ else self._large_read())
         except BlockingIOError:
             return
         except OSError:
             chunk = b""
         self._handle(chunk)
 
+    def _large_read(self) -> int:
+        if not self._wide:
+            self._wide = True
+            _widen(self._fd)
+        return _HIGH_WATER
+
     def _handle(self, chunk: bytes) -> None:
         if not self._open:
             return
-        lines = self._lines.feed(chunk) if chunk else self._lines.finish()
-        if len(lines) == 1:
-            self._on_line(lines[0])
-        elif lines:
-            for start in range(0, len(lines), _BATCH_LINES):
-                self._handle_together(lines[start : start + _BATCH_LINES])
         if not chunk:
+            self._handle_together(self._lines.finish())
             self.close()
             self._on_end()
+        elif len(lines := self._lines.feed(chunk)) == 1:
+            self._on_line(lines[0])
+        else:
+            for start in range(0, len(lines), _BATCH_LINES):
+                self._handle_together(lines[start : start + _BATCH_LINES])
 
     def _handle_together(self, lines: list[bytes]) -> None:
         writers = _batch.writers = []
@@ -144,17 +146,16 @@ class LineWriter:
         self.backlog = 0
 
     def write(self, message: Json) -> None:
-        parts = pieces(message)
-        if len(parts) > 1:
+        if "result" in message and (parts := large_pieces(message)):
             self.flush()
             for part in (*parts, b"\n"):
                 self._send(part)
-        elif (writers := _batch.writers) is None:
-            self._send(b"%s\n" % parts)
+        elif _batch.writers is None:
+            self._send(dumps(message) + b"\n")
         else:
             if not self._gathered:
-                writers.append(self)
-            self._gathered += parts
+                _batch.writers.append(self)
+            self._gathered.append(dumps(message))
 
     def flush(self) -> None:
         if lines := self._gathered:

@@ -16,7 +16,7 @@ from typing import Any
 
 import msgspec
 
-from sayso.base.jsontext import dumps, loads
+from sayso.base.jsontext import dump_lines, loads
 from sayso.state import locks
 from sayso.state.audit import chain
 from sayso.state.audit.chain import Entry, Result
@@ -36,21 +36,11 @@ class Journal:
         self._fd: int | None = None
         self._size = 0
         self._check_at = 0.0
-        self._results: list[bytes] = []
-
-    def record(self, entry: Entry) -> None:
-        """When this returns, the entry survives the death of this process."""
-        self._write(dumps(entry))
-
-    def finish(self, result: Result) -> None:
-        """Rides along with the next write."""
-        line = dumps(result)
-        with self._lock:
-            self._results.append(line)
+        self.results: list[Entry | Result] = []  # append to it from any thread; they ride on the next write
 
     def flush(self) -> None:
-        if self._results:
-            self._write()
+        if self.results:
+            self.write(None)
 
     def close(self) -> None:
         with suppress(StoreError):
@@ -58,10 +48,14 @@ class Journal:
         with self._lock:
             self._rotate()
 
-    def _write(self, *lines: bytes) -> None:
+    def write(self, entry: Entry | None) -> None:
+        """When this returns, the entry survives the death of this process."""
         with self._lock:
-            data = b"\n".join((*self._results, *lines, b""))
-            self._results.clear()
+            records = self.results.copy()
+            del self.results[: len(records)]
+            if entry:
+                records.append(entry)
+            data = dump_lines(records)
             try:
                 # Lines in a file that someone deleted or moved are lost, so move on to a new one.
                 if self._fd is not None and (now := time.monotonic()) > self._check_at:

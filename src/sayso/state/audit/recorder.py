@@ -46,21 +46,21 @@ class LocalRecorder:
         self._database: Database | None = None
         self._opening = threading.Lock()
         self._dirty, self._closing = threading.Event(), threading.Event()
+        self._quiet = True  # nothing has set `_dirty` lately. Asking the event itself would cost more.
         self._thread: threading.Thread | None = None
 
     def record(self, entry: Entry) -> None:
-        if self._thread is None:
-            self._start()
-        self._journal.record(entry)
-        if not self._dirty.is_set():
-            self._dirty.set()
+        if self._quiet:
+            self._wake()
+        self._journal.write(entry)
 
     submit = record
 
     def finish(self, result: Result) -> None:
-        self._journal.finish(result)
-        if not self._dirty.is_set():
-            self._dirty.set()
+        self._journal.results.append(result)
+        if self._quiet:
+            with suppress(StoreError):
+                self._wake()
 
     def log(self) -> Database:
         return self._index(lambda: False)
@@ -93,6 +93,12 @@ class LocalRecorder:
             self._database = self._database or SqliteDatabase(self._home / "audit.db", schema.AUDIT)
             return self._database
 
+    def _wake(self) -> None:
+        if self._thread is None:
+            self._start()
+        self._quiet = False
+        self._dirty.set()
+
     def _start(self) -> None:
         self._open()  # a log that is damaged, or newer than this sayso, must stop the first call
         with self._opening:
@@ -107,6 +113,7 @@ class LocalRecorder:
                 since, waited = time.monotonic(), 0.0
                 while waited < (_LATEST_SECONDS if self._dirty.is_set() else _INDEX_SECONDS):
                     self._dirty.clear()
+                    self._quiet = True
                     if self._closing.wait(_FLUSH_SECONDS):
                         return
                     self._journal.flush()
