@@ -14,6 +14,8 @@ import httpx2
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
+from support.http_wire import fetch
+from support.wire import until
 
 pytestmark = pytest.mark.anyio
 
@@ -180,6 +182,10 @@ async def test_rules_see_a_named_caller_and_revoking_it_stops_its_waiting_call(u
     async def person():
         await user.until_pending(1)
         await anyio.to_thread.run_sync(user.run, "token", "revoke", "bot")
+        # A server notices a revoked token within a second, not at once.
+        headers = {"Authorization": f"Bearer {token}"}
+        port = httpx2.URL(url).port
+        await anyio.to_thread.run_sync(until, lambda: fetch(port, body={}, headers=headers)[0] == 401)
         await user.answer("approve")
 
     with serving(user) as url:

@@ -23,6 +23,7 @@ from sayso.gateway import dispatch
 from sayso.gateway.downstream.session import Session
 from sayso.gateway.gateway import Gateway
 from sayso.gateway.methods import server_messages
+from sayso.net.stdio.transport import read_line
 from sayso.state.config.live import LiveConfig
 from sayso.state.config.sources import Options
 from sayso.state.config.storage import open_store
@@ -59,7 +60,7 @@ class MemoryTransport:
         self._lines.put(None)
 
     def _said(self, line):
-        self._tell(self._events.received, jsonrpc.decode(line, self._limits.max_depth), None)
+        self._tell(self._events.received, read_line(line, self._limits), None)
 
     def _exit(self, status):
         self._tell(self._events.closed, f"it exited with status {status}")
@@ -116,9 +117,7 @@ class MemoryWire(Wire):
                 gateway.start()
                 self._started.set_result(None)
                 while line := await self._incoming.get():
-                    dispatch.on_message(
-                        gateway, session, jsonrpc.decode(line, gateway.limits.max_depth), send
-                    )
+                    dispatch.on_message(gateway, session, read_line(line, gateway.limits), send)
                 gateway.end_session(session)
             finally:
                 await gateway.close()
