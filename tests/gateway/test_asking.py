@@ -46,7 +46,7 @@ def test_a_question_is_three_short_lines_with_cuts_marked_and_controls_shown(use
     }
     form, _ = client.asked(client.start_call("write", args))
     effect, place, shown = form["params"]["message"].split("\n")
-    assert "adds data" in effect and "not believed" in effect
+    assert "adds data" in effect and "says the server" in effect
     assert place == "write on mock"
     assert shown.startswith('path="a\\u202e\\u001b[2J\\nb"') and "…[+" in shown
     assert max(map(len, (effect, place, shown))) <= 100

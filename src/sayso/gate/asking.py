@@ -61,6 +61,8 @@ def details_of(request: Request, evaluation: Evaluation, *, wide_answers: bool =
         offers=[],
         lift=verdict.max_grant_scope,
         takes_wide_grants=all(blocker.accepts_wide_grant(released=False) for blocker in evaluation.uncovered),
+        runs_commands=isinstance(call.args.get("command"), str),
+        cwd=(call.cwd or context.workspace) if call.is_builtin else None,
         caller=request.caller.name,
         principal=call.principal,
         subagent=call.subagent,

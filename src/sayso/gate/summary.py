@@ -6,13 +6,15 @@ import re
 from typing import Any
 
 from sayso.base.jsontext import dumps
-from sayso.base.text import cut
+from sayso.base.text import cut, visible
+from sayso.state.grants import Grant
 from sayso.state.questions import QuestionDetails
 
 WIDTH = 100
 LABELS = {
     "deny": "Deny",
     "once": "Allow once",
+    "similar": "Allow similar calls",
     "session": "Allow this tool for this session",
     "always_tool": "Always allow this tool",
     "always_reads": "Always allow this server's read-only tools",
@@ -26,25 +28,55 @@ _TARGET = re.compile(
 
 
 def summarize(details: QuestionDetails) -> str:
+    if details.warning:  # the reason to stop and think comes first
+        return "\n".join(
+            (
+                f"sayso: {visible(details.warning)}",
+                f"{_place(details)}: {_headline(details)}",
+                arguments(details.args),
+            )
+        )
     return "\n".join((f"sayso: {_headline(details)}", _place(details), arguments(details.args)))
 
 
+def label(details: QuestionDetails, answer: str) -> str:
+    """What an answer to this question would do."""
+    if answer == "similar" and details.similar:
+        return f"Allow similar: {cut(details.similar.sentence, 160)}"
+    if answer in ("session", "always_tool", "always_server") and details.runs_commands:
+        return f"{LABELS[answer]}: every command{'' if answer == 'session' else ', in every project'}"
+    return LABELS[answer]
+
+
+def covered_by(grant: Grant) -> str:
+    """What a grant covers, as a sentence."""
+    if grant.sentence:
+        return grant.sentence
+    where = f" on {grant.server}" if grant.server else ""
+    return {
+        "session": f"Every call of {grant.tool}{where}, until its session ends",
+        "tool": f"Every call of {grant.tool}{where}, in every project",
+        "reads": f"Every read-only tool{where}, in every project",
+        "server": f"Every tool{where}, in every project",
+    }[grant.scope]
+
+
 def effect_text(details: QuestionDetails) -> str:
-    """What the tool will do, and whether that is believed."""
-    effect = _EFFECTS[details.effect] + (", open world" if details.open_world else "")
-    if details.believed:
-        return f"{effect} (hints believed)"
-    if details.effect == "destructive" and details.open_world:
-        return f"{_EFFECTS['destructive']} (worst case; no believed hints)"
-    return f"{effect}, says the server (not believed)"
+    """What a call of the tool does, as far as that is known. It goes after "this call"."""
+    unknown = not details.believed and details.effect == "destructive" and details.open_world
+    if unknown:
+        return "may do anything: sayso does not know what this tool does"
+    effect = _EFFECTS[details.effect] + (", and may reach outside services" if details.open_world else "")
+    return effect if details.believed else f"{effect}, says the server"
 
 
 def _headline(details: QuestionDetails) -> str:
+    action = cut(details.action, WIDTH) if details.action else None
     if details.change is None:
-        return f"this call {effect_text(details)}"
+        return action or f"this call {effect_text(details)}"
     fields = dict.fromkeys(re.split(r"[.:]", line[2:])[0] for line in details.change)
     news = "NEW tool" if "name" in fields else f"tool CHANGED ({cut(', '.join(fields), 36)})"
-    return f"{news}; it {effect_text(details)}"
+    return f"{news}. {action}" if action else f"{news}; it {effect_text(details)}"
 
 
 def _place(details: QuestionDetails) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from sayso.base.jsontext import Json
 from sayso.base.text import cut, visible
 from sayso.base.wire.revisions import table
-from sayso.gate.summary import LABELS, summarize
+from sayso.gate.summary import label, summarize
 from sayso.state.questions import QuestionDetails
 
 METHOD = "elicitation/create"
@@ -26,7 +26,7 @@ def form_for(details: QuestionDetails) -> Json:
         "type": "string",
         "title": "Allow this call?",
         "enum": list(details.offers),
-        "enumNames": [LABELS[answer] for answer in details.offers],
+        "enumNames": [label(details, answer) for answer in details.offers],
     }
     if details.change:
         decision["description"] = " ".join(["Changed:", *(cut(line, 160) for line in details.change[:6])])

@@ -5,7 +5,8 @@ from __future__ import annotations
 from datetime import UTC, datetime
 
 from sayso.base.jsontext import Json, loads
-from sayso.gate.summary import effect_text, summarize
+from sayso.gate.answers import SCOPES
+from sayso.gate.summary import covered_by, effect_text, summarize
 from sayso.state.audit.chain import Entry
 from sayso.state.grants import Grant
 from sayso.state.questions import Question
@@ -30,7 +31,11 @@ def question_view(question: Question) -> Json:
         "rule": details.rule,
         "reason": details.reason,
         "change": details.change,
+        "action": details.action,
+        "warning": details.warning,
         "answers": details.offers,
+        "scope": details.similar.sentence if details.similar else None,
+        "project": details.project,
         "caller": details.caller,
         "principal": details.principal,
         "subagent": details.subagent,
@@ -45,7 +50,10 @@ def grant_view(grant: Grant) -> Json:
         "id": grant.id,
         "server": grant.server or None,
         "tool": grant.tool or None,
-        "scope": grant.scope,
+        "scope": grant.sentence or grant.scope,
+        "answer": next(answer for answer, scope in SCOPES.items() if scope == grant.scope),
+        "covers": covered_by(grant),
+        "project": grant.project,
         "principal": grant.principal,
         "everyone": bool(grant.everyone),
         "subagent": grant.subagent,

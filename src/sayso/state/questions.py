@@ -40,6 +40,9 @@ class QuestionDetails(Struct, kw_only=True):
     takes_wide_grants: bool = True  # false where only a grant with conditions may
     similar: SimilarOffer | None = None
     action: str | None = None  # what the call will do, in the user's terms
+    warning: str | None = None  # which value nobody vouched for, and where it came from
+    runs_commands: bool = False  # the tool is a shell
+    cwd: str | None = None  # of a client's built-in tool, and None for any other
     caller: str
     principal: str | None = None
     subagent: str | None = None

@@ -192,6 +192,8 @@ def _decode_slowly(data: bytes) -> Message:
         raise BadMessage(INVALID_REQUEST, "a message must be a JSON object")
     if repairs and "method" in value:
         raise BadMessage(PARSE_ERROR, f"the message is not valid JSON: {repairs[0]}", data)
+    if "method" not in value and type(value.get("id")) is float and value["id"].is_integer():
+        value["id"] = int(value["id"])  # some JSON libraries have only one kind of number
     for key, kinds in (("jsonrpc", (str,)), ("id", (int, str)), ("method", (str,)), ("params", (dict,))):
         if value.get(key) is not None and type(value[key]) not in kinds:
             code = INVALID_PARAMS if key == "params" else INVALID_REQUEST

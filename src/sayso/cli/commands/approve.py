@@ -8,9 +8,10 @@ import click
 
 from sayso.cli.commands.completion import question_ids
 from sayso.cli.options import config_option, duration, home_option
-from sayso.cli.output import say
+from sayso.cli.output import local_time, say
 from sayso.cli.state import store_at, this_user
 from sayso.gate.answers import SCOPES, answer_question
+from sayso.gate.summary import covered_by
 
 
 @click.command("approve")
@@ -37,15 +38,24 @@ def command(
     \b
     Examples:
       sayso approve 3fa94c1e
-      sayso approve 3fa94c1e --as always_tool
+      sayso approve 3fa94c1e --as similar
+      sayso approve 3fa94c1e --as similar --uses 20
       sayso approve 3fa94c1e --as always_server --for 30m
     """
     if answer == "once" and (seconds or uses or everyone):
         raise click.UsageError(
-            "--for, --uses and --everyone shape a grant. Add --as always_tool, or another scope."
+            "--for, --uses and --everyone shape a grant. Add --as similar, or another scope."
         )
     with store_at(home, config) as store:
         grant = answer_question(
             store, id, answer, this_user(), "cli", seconds=seconds, uses=uses, everyone=everyone
         )
-    say(f"Approved. To take it back: sayso revoke {grant.id}" if grant else "Approved, for this one call.")
+    if grant is None:
+        say("Approved, for this one call.")
+        return
+    limits = [
+        f"until {local_time(grant.expires)}" if grant.expires else "",
+        f"for {uses} calls" if uses else "",
+    ]
+    say(f"Approved. Allowed {' and '.join(filter(None, limits)) or 'from now on'}: {covered_by(grant)}")
+    say(f"To take it back: sayso revoke {grant.id}")

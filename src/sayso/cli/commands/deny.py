@@ -15,15 +15,17 @@ from sayso.gate.answers import answer_question
 
 @click.command("deny")
 @click.argument("id", shell_complete=question_ids)
+@click.option("--message", metavar="TEXT", help="Tell the agent what to do instead.")
 @home_option
 @config_option
-def command(id: str, home: Path, config: Path | None) -> None:
+def command(id: str, message: str | None, home: Path, config: Path | None) -> None:
     """Refuse a question from `sayso pending`.
 
     \b
-    Example:
+    Examples:
       sayso deny 3fa94c1e
+      sayso deny 3fa94c1e --message "Write to docs/ instead"
     """
     with store_at(home, config) as store:
-        answer_question(store, id, "deny", this_user(), "cli")
-    say("Denied.")
+        answer_question(store, id, "deny", this_user(), "cli", message=message)
+    say("Denied. The agent gets your message." if message else "Denied.")

@@ -32,12 +32,16 @@ def command(home: Path, config: Path | None, as_json: bool) -> None:
         print_json([grant_view(grant) for grant in grants])
     else:
         print_table(
-            ("ID", "SERVER", "TOOL", "SCOPE", "FOR", "SINCE", "ENDS"), map(_row, grants), "No grants."
+            ("ID", "SERVER", "TOOL", "SCOPE", "PROJECT", "FOR", "SINCE", "ENDS"),
+            map(_row, grants),
+            "No grants.",
         )
 
 
 def _row(grant: Grant) -> tuple[object, ...]:
-    tool = grant.tool or ("(read-only tools)" if grant.scope == "reads" else "(all tools)")
+    tool = grant.tool or {"reads": "(read-only tools)", "similar": "(any tool)"}.get(
+        grant.scope, "(all tools)"
+    )
     who = [
         "everyone" if grant.everyone else grant.principal,
         grant.subagent and f"sub-agent {grant.subagent}",
@@ -48,7 +52,8 @@ def _row(grant: Grant) -> tuple[object, ...]:
         grant.id,
         grant.server or None,
         tool,
-        grant.scope,
+        grant.sentence or grant.scope,
+        grant.project,
         next(limits),
         local_time(grant.created),
         next(limits),

@@ -41,6 +41,8 @@ def command(home: Path, config: Path | None, as_json: bool) -> None:
         for line in (effect.removeprefix("sayso: "), arguments, why, *changes):
             say(f"          {line}")
         say(f"          answers: {', '.join(details.offers)}")
+        if details.similar:
+            say(f"          similar covers: {details.similar.sentence}")
         click.echo()
     say(
         "Answer with: sayso approve ID [--as ANSWER], or sayso deny ID"
