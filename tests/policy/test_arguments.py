@@ -112,8 +112,8 @@ def test_under(scratch_home, path, expected):
         "loop": "loop",
     }.items():
         (docs / name).symlink_to(target)
-    for folder in ("${workspace}/docs", "~/docs/"):
-        assert of_value({"under": folder}, path.format(scratch_home), str(scratch_home)) == expected
+    for folder in ("${workspace}", "~/docs/"):
+        assert of_value({"under": folder}, path.format(scratch_home), str(docs)) == expected
 
 
 def test_under_sees_a_link_made_after_the_last_call(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from sayso.base.errors import PolicyError
 from sayso.base.tomlfile import TomlFile
-from sayso.policy.call import MODES, Context, ToolCall
+from sayso.policy.call import Context, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.loader import read_policy
 from sayso.policy.rule import PolicyRule
@@ -63,8 +63,16 @@ def test_tier_then_priority_then_strictness(rules):
 )
 def test_default_tier(hints, by_mode):
     call = ToolCall("s", "t", {}, hints)
-    assert [decide([], call, mode=mode, trust_annotations=True) for mode in MODES] == by_mode.split()
-    assert [decide([], call, mode=mode) for mode in MODES] == ["ask_user", "ask_user", "deny", "allow"]
+    assert [
+        decide([], call, mode=mode, trust_annotations=True)
+        for mode in ("default", "autoEdit", "plan", "yolo")
+    ] == by_mode.split()
+    assert [decide([], call, mode=mode) for mode in ("default", "autoEdit", "plan", "yolo")] == [
+        "ask_user",
+        "ask_user",
+        "deny",
+        "allow",
+    ]
 
 
 def test_overrides_are_believed_when_the_server_is_not():

@@ -206,7 +206,12 @@ def test_a_builtin_that_names_a_variable_is_not_allowed(command):
     "command", ["source <(echo git push)", ". /dev/stdin <<< 'git push'", "env -S'git push'"]
 )
 def test_code_that_cannot_be_seen_meets_a_deny(command):
-    assert check(DENYING[0], command).decision == "deny"
+    verdict = check(DENYING[0], command)
+    assert (verdict.decision, verdict.rule.decision, verdict.max_grant_scope) == (
+        "ask_user",
+        "deny",
+        GrantScope.NONE,
+    )
 
 
 def test_a_second_spelling_of_the_command_key_is_doubted():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from sayso.policy import wording
 from sayso.policy.call import Context, Mode, ToolCall
 from sayso.policy.hints import EffectiveHints
@@ -14,7 +16,7 @@ from sayso.policy.verdict import GrantScope, Verdict
 
 
 def effective_mode(context: Context) -> Mode:
-    return "default" if context.folder == "distrusted" and context.mode != "plan" else context.mode
+    return context.effective_mode
 
 
 def only_tightens(rule: PolicyRule, context: Context) -> bool:
@@ -35,6 +37,10 @@ class BoundRule:
     def __init__(self, rule: PolicyRule, names: Names, fit: int, context: Context) -> None:
         when = rule.conditions
         self.rule, self.when, self.tests, self.decision = rule, when, when.tests, rule.decision
+        if rule.is_narrow:
+            from sayso.policy.narrow import match_narrowly
+
+            self.tests = (("narrow", partial(match_narrowly, rule)),)
         # An ask displaces a deny only if it surely names this tool, and its file may loosen a decision.
         self.certain = fit == YES and not only_tightens(rule, context)
         self.believes = when.claims is not None and (
@@ -69,7 +75,15 @@ class BoundRule:
         return YES if when.claims is None else when.match_claims(call, self.believes)
 
     def decides_every_call(self) -> bool:
-        return self.decision != "ask_user" and not self.tests and not self.when.on_hints
+        is_conditional = self.tests or self.when.on_hints or self.rule.imported_from
+        return self.decision != "ask_user" and not is_conditional
+
+    def predates_guards(self) -> bool:
+        """Whether this is the kind of allow that could be written before the guards, and so lifts them."""
+        rule = self.rule
+        has_new_key = rule.imported_from or rule.is_narrow or self.when.touched
+        is_written = rule.tier != "default" and not has_new_key
+        return self.decision == "allow" and (is_written or rule.source == TRUSTED_SERVER)
 
     def singles_out_the_call(self) -> bool:
         """False for the deny at the end of an allowlist, which is only about all that is left."""

@@ -8,10 +8,13 @@ from typing import Any, Literal, get_args
 
 from msgspec import Struct, field
 
-Mode = Literal["default", "autoEdit", "plan", "yolo"]
+from sayso.policy.servers.server import KnownServer
+
+Mode = Literal["default", "autoEdit", "auto", "plan", "yolo"]
 Folder = Literal["trusted", "undecided", "distrusted"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 FOLDERS: tuple[Folder, ...] = get_args(Folder)
+BUILTIN_TOOLS = ("shell", "read", "search", "write", "edit", "fetch", "web_search")
 
 
 class ToolCall(Struct, frozen=True):
@@ -45,6 +48,24 @@ class ToolCall(Struct, frozen=True):
         folder = None if cwd is None else os.path.abspath(cwd)
         return cls(None, name, args, None, subagent, None, None, client_tool, True, folder)
 
+    @property
+    def is_unnamed_builtin(self) -> bool:
+        return self.is_builtin and self.tool not in BUILTIN_TOOLS
+
+    @property
+    def has_command(self) -> bool:
+        """Whether its `command` is read as a shell's."""
+        return isinstance((self.args or {}).get("command"), str) and (
+            self.tool == "shell" or not self.is_builtin
+        )
+
+    @property
+    def is_bash(self) -> bool:
+        """PowerShell and cmd quote in their own ways, so their lines are not read as Bash."""
+        shell = self.args.get("shell")
+        name = shell.replace("\\", "/").rpartition("/")[2].lower() if isinstance(shell, str) else ""
+        return name.removesuffix(".exe") not in ("powershell", "pwsh", "cmd")
+
 
 class Context(Struct, frozen=True, kw_only=True):
     """Everything but the call and the rules that bears on a decision."""
@@ -57,6 +78,11 @@ class Context(Struct, frozen=True, kw_only=True):
     workspace: str | None = None  # what ${workspace} stands for; None is the working folder
     protected: tuple[str, ...] = ()  # sayso's own files and folders, as absolute paths
     project: str | None = None  # what ${project} stands for; None finds it from the workspace
+    known_server: KnownServer | None = None  # the data file for the call's server
+
+    @property
+    def effective_mode(self) -> Mode:
+        return "default" if self.folder == "distrusted" and self.mode != "plan" else self.mode
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from sayso.policy.call import ToolCall
+    from sayso.policy.servers import KnownServer
 
 Effect = Literal["read", "write", "destructive"]
 EFFECTS: tuple[Effect, ...] = ("read", "write", "destructive")  # mildest first
@@ -36,6 +40,14 @@ def resolve_hints(
     if hints.get("readOnlyHint") is True:
         return _MADE_ONCE["read"][open_world]
     return _MADE_ONCE["write" if hints.get("destructiveHint") is False else "destructive"][open_world]
+
+
+def tool_hints(call: ToolCall, believed: bool, known_server: KnownServer | None) -> EffectiveHints:
+    """For one call of an MCP tool. A known server's data file fills the gaps in its claims."""
+    claims = call.annotations if believed and hasattr(call.annotations, "get") else None
+    if believed and known_server is not None:
+        claims = known_server.hints(call.tool, claims, call.args or {})
+    return resolve_hints(claims, call.overrides)
 
 
 def with_overrides(claims: Mapping[str, Any] | None, overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -30,6 +30,16 @@ def texts(value: Any, name: str, *, may_be_empty: bool = False) -> tuple[str, ..
     return items
 
 
+def refuse_variables(value: Any, name: str) -> None:
+    """Where a variable would be taken letter for letter, the rule would load and never match."""
+    for text in value if isinstance(value, list | tuple) else (value,):
+        if isinstance(text, str) and ("${workspace}" in text or "${project}" in text):
+            raise Invalid(
+                f"{name} takes no variables here. For files, write reads, writes or"
+                ' args.NAME = { under = "${project}/..." }.'
+            )
+
+
 def kind(value: Any) -> type:
     """The JSON type of a value: 1 and 1.0 are alike, and true is neither."""
     if isinstance(value, bool):

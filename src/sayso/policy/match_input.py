@@ -6,31 +6,85 @@ from collections.abc import Mapping
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from sayso.policy.call import Context, ToolCall
 from sayso.policy.facts import NO_FACTS, Facts
+from sayso.policy.places import Places
 
 if TYPE_CHECKING:
     from sayso.policy.shell.words import SimpleCommand
+    from sayso.policy.touches.inspection import Inspection
+    from sayso.policy.touches.model import Touches
 
 _PATTERN_SECONDS = 1.0
+_UNKNOWN_TOOL, _CONTEXT = ToolCall(None, ""), Context()
 
 
 class MatchInput:
     """A call's arguments, with work that its rules share."""
 
     part: SimpleCommand | None = None  # the piece of a shell command that is being judged
+    part_number = 0  # 0 is the whole line
     pattern_args: Mapping[str, Any] | None = None  # what argsPattern sees, where that is not `args`
     strings: tuple[str, str] | None = None  # the argument string, without and with NULs
     units: dict[str, str] | None = None  # texts as UTF-16 units
     deadline = 0.0  # for patterns; set when the first one runs
+    looks_into_searches = True  # whether `reads` also sees the files below a folder that is searched
+    for_grant = False  # a grant's folders are real paths, so a link that takes their place is not followed
+    _places: Places | None = None
+    _inspection: Inspection | None = None
 
-    def __init__(self, args: Mapping[str, Any], workspace: str | None, facts: Facts = NO_FACTS) -> None:
+    def __init__(
+        self,
+        args: Mapping[str, Any],
+        workspace: str | None,
+        facts: Facts = NO_FACTS,
+        call: ToolCall = _UNKNOWN_TOOL,
+        context: Context = _CONTEXT,
+    ) -> None:
         self.args = args
         self.workspace = workspace
         self.facts = facts
+        self.call = call
+        self.context = context
+
+    @property
+    def places(self) -> Places:
+        if self._places is None:
+            self._places = Places(self.workspace, self.context.project, self.call.cwd, self.facts.disk)
+        return self._places
+
+    @property
+    def inspection(self) -> Inspection:
+        if self._inspection is None:
+            from sayso.policy.touches.inspection import Inspection
+
+            call = ToolCall(None, "", self.args) if self.call is _UNKNOWN_TOOL else self.call
+            self._inspection = Inspection(call, self.context, self.places)
+        return self._inspection
+
+    @property
+    def touches(self) -> Touches:
+        """Of the part that is being judged, or else of the whole call."""
+        inspection = self.inspection
+        if self.part is None or not inspection.is_command:
+            return inspection.whole
+        return inspection.parts[self.part_number]
+
+    @property
+    def is_compound_line(self) -> bool:
+        """Whether this is a line whose parts are judged after it. It touches nothing by itself."""
+        return self.part is not None and not self.part_number and len(self.inspection.parts) > 1
 
     def copy(self) -> MatchInput:
+        """The copy shares the inspection, so that a command is analysed once for all of its parts."""
         twin = MatchInput.__new__(MatchInput)
-        vars(twin).update(vars(self))
+        vars(twin).update(vars(self), _inspection=self.inspection, _places=self.places)
+        return twin
+
+    def as_written(self) -> MatchInput:
+        """Only what the call spells out: not what a command may hide, nor what a folder holds."""
+        twin = self.copy()
+        twin.part, twin.looks_into_searches = self.part and self.part.literal(), False
         return twin
 
     def time_left(self) -> float:

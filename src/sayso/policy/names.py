@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from sayso.policy.call import ToolCall
 from sayso.policy.match import NO, UNKNOWN, YES
 
 _WILD = re.compile(r"[*?[]")
@@ -32,12 +33,13 @@ def fits(pattern: str, name: str) -> bool:
 class Names:
     """Every name that one tool goes by."""
 
-    __slots__ = ("display", "joined", "safe_tool", "server", "tool")
+    __slots__ = ("aliases", "display", "joined", "safe_tool", "server", "tool")
 
     def __init__(self, server: str | None, tool: str, display: str | None = None) -> None:
         self.server, self.tool = server, tool
         self.display = None if display == tool else display
         self.safe_tool = _UNSAFE.sub("_", tool)
+        self.aliases: list[str] | None = None  # only a built-in tool has them
         self.joined: list[str] = []
         if server is not None:
             self.joined = [f"{start}{server}{middle}{tool}" for start, middle in _JOINS]
@@ -46,8 +48,19 @@ class Names:
         if self.display:
             self.joined.append(self.display)
 
+    @classmethod
+    def of(cls, call: ToolCall) -> Names:
+        names = cls(call.server, call.tool, call.display_name)
+        if call.is_builtin:
+            from sayso.policy.data import read_data
+
+            lists = read_data("builtin_names.toml").get(call.tool, [[]])
+            own = next((each for each in lists if call.display_name in each), lists[0])
+            names.aliases = [call.tool, *names.joined, *own]
+        return names
+
     def spellings(self) -> set[str]:
-        return {self.tool, self.safe_tool, *self.joined}
+        return {self.tool, self.safe_tool, *self.joined, *(self.aliases or ())}
 
     def match(self, servers: tuple[str, ...] | None, tools: tuple[str, ...] | None) -> int:
         """How a rule's `mcpName` and `toolName` fit."""
@@ -80,6 +93,8 @@ class Names:
     def _match_tool(self, pattern: str, scoped: bool) -> int:
         if pattern in ("*", self.display):
             return YES
+        if self.aliases is not None:
+            return YES if any(fits(pattern, name) for name in self.aliases) else NO
         own = fits(pattern, self.tool)
         if self.server is None:
             if own and pattern.startswith("mcp_") and pattern != self.tool:

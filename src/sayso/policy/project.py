@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 
-from sayso.policy.disk import LOCAL_DISK, Disk, inside, tidy
+from sayso.policy.disk import LOCAL_DISK, Disk, inside
 
 _MARKERS = (".git", ".sayso")  # in order of preference
 _FOLDERS_OF_HOMES = ("/home", "/Users", "/var/home", "C:\\Users")
@@ -16,7 +17,7 @@ def find_project(folder: str | os.PathLike[str], disk: Disk = LOCAL_DISK) -> str
     A home, a root and the folders between them are no project.
     """
     candidates = []
-    current = tidy(os.path.join(disk.working_folder(), folder))
+    current = disk.absolute(os.fspath(folder))
     while not is_home_or_above(current, disk):
         candidates.append(current)
         current = os.path.dirname(current)
@@ -29,28 +30,32 @@ def find_project(folder: str | os.PathLike[str], disk: Disk = LOCAL_DISK) -> str
 
 def is_home_or_above(folder: str, disk: Disk = LOCAL_DISK) -> bool:
     """Whether a folder is too wide to stand for one piece of work: a root, anyone's home, or above a home."""
-    home = disk.home()
-    for form in {folder, _real(folder, disk)}:
+    return _is_home_or_above(folder, disk.home(), disk)
+
+
+@lru_cache(maxsize=256)
+def _is_home_or_above(folder: str, home: str, disk: Disk) -> bool:
+    for form in {folder, disk.resolve(folder)}:
         parent = os.path.dirname(form)
         if parent == form or form in _FOLDERS_OF_HOMES or parent in _FOLDERS_OF_HOMES or form == "/root":
             return True
-        if inside(home, form) or inside(_real(home, disk), form):
+        if inside(home, form) or inside(disk.resolve(home), form):
             return True
     return False
 
 
 def project_key(project: str | os.PathLike[str], disk: Disk = LOCAL_DISK) -> str:
     """The folder under which a project's grants are kept. A worktree's is that of its repository."""
-    folder = _real(os.fspath(project), disk)
+    folder = disk.resolve(disk.absolute(os.fspath(project)))
     dot_git = os.path.join(folder, ".git")
-    pointer = disk.first_line(dot_git) or ""
+    pointer = _first_line(dot_git, disk)
     if not pointer.startswith("gitdir:"):
         return folder
-    record = _real(os.path.join(folder, pointer.removeprefix("gitdir:").strip()), disk)
+    record = disk.resolve(os.path.join(folder, pointer.removeprefix("gitdir:").strip()))
     worktrees = os.path.dirname(record)
     # Any folder can point at a repository. Only a real worktree is pointed back at.
-    back = disk.first_line(os.path.join(record, "gitdir"))
-    if not back or _real(os.path.join(record, back), disk) != dot_git:
+    back = _first_line(os.path.join(record, "gitdir"), disk)
+    if not back or disk.resolve(os.path.join(record, back)) != dot_git:
         return folder
     if os.path.basename(worktrees) != "worktrees":
         return folder
@@ -58,8 +63,5 @@ def project_key(project: str | os.PathLike[str], disk: Disk = LOCAL_DISK) -> str
     return os.path.dirname(repository) if os.path.basename(repository) == ".git" else repository
 
 
-def _real(path: str, disk: Disk) -> str:
-    try:
-        return disk.resolve(path)
-    except (OSError, ValueError):
-        return path
+def _first_line(path: str, disk: Disk) -> str:
+    return (disk.lines(path) or [""])[0].strip()

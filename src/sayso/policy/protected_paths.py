@@ -7,15 +7,19 @@ import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import EncodeError
 from msgspec.json import encode
 
-from sayso.policy.disk import LOCAL_DISK, LONGEST, Disk, inside, tidy
+from sayso.base.paths import HERE
+from sayso.policy.disk import LOCAL_DISK, LONGEST, POSIX, Disk, inside
+
+if TYPE_CHECKING:
+    from sayso.policy.touches.model import FileUse
 
 _FOLDER = ".sayso"
-_ANY_FOLDER = r"\.sayso(?<![\w.-]\.sayso)(?![\w-]|\.\w)|\$\{?sayso_home\b|%sayso_home%"
+_ANY_FOLDER = r"\.sayso(?<![\w.-]\.sayso)(?![\w-]|\.\w)|\$\{?(?:env:)?sayso_home\b|%sayso_home%"
 _PATH_KEYS = ("path", "file", "dir", "folder", "dest", "source", "target", "cwd")
 _COMMAND_KEYS = ("command", "cmd", '"script"')
 _SCALARS = (int, float, bool, type(None))
@@ -34,7 +38,11 @@ class ProtectedPaths:
     """Case is ignored throughout, as some file systems ignore it."""
 
     def __init__(self, protected: tuple[str, ...]) -> None:
-        paths = {form.lower() for path in protected for form in (tidy(path), os.path.realpath(path))}
+        paths = {
+            HERE.folded(form)
+            for path in map(LOCAL_DISK.absolute, protected)
+            for form in (path, LOCAL_DISK.resolve(path))
+        }
         self._folders = tuple(path.rstrip(os.sep) + os.sep for path in paths)
         self._paths = paths
         # Short of a link, a glob or quoting, no spelling of a path can leave out its last component.
@@ -58,6 +66,15 @@ class ProtectedPaths:
         else:
             return False
         return self._search(args, workspace, disk)
+
+    def holds(self, use: FileUse) -> bool:
+        """Whether this use of a file reaches one of ours. Searching a folder above them does not count."""
+        for path in map(HERE.folded, use.forms):
+            if self._covers(path) or _FOLDER in path.split(os.sep):
+                return True
+            if use.changes and use.recursive and any(inside(ours, path) for ours in self._paths):
+                return True
+        return False
 
     def _search(self, args: Mapping[str, Any], workspace: str | None, disk: Disk) -> bool:
         try:
@@ -92,7 +109,7 @@ class ProtectedPaths:
             ):
                 return True
             # In prose, "policies" is a word even when a folder has that name.
-            words = {word for word in set(_words(reading)) if "/" in word or "." in word}
+            words = {word for word in set(_words(reading)) if "/" in word or "." in word or os.sep in word}
             words.update(each for each in strings if len(each) <= LONGEST)
             mentions = {word.strip("[]") for mark in marks for word in words if mark in word.lower()}
             if len(mentions) > _MOST_MENTIONS or any(self._leads_here(word, base) for word in mentions):
@@ -111,7 +128,7 @@ class ProtectedPaths:
             if is_glob and self._glob_reaches(_absolute(word, base).lower()):
                 return True
             if number and words[number - 1] in ("cd", "pushd"):
-                base = _real_or_same(_absolute(word, base)[:LONGEST], disk)
+                base = disk.resolve(_absolute(word, base)[:LONGEST])
         return False
 
     def _glob_reaches(self, glob: str) -> bool:
@@ -132,7 +149,7 @@ class ProtectedPaths:
         """Links are followed only if a disk is given."""
         try:
             path = _absolute(word, base)
-            if self._covers(path):
+            if self._covers(path) or (not POSIX and any(map(self._covers, HERE.readings(word, base)))):
                 return True
             if disk is None or len(path) > LONGEST:
                 return False
@@ -147,7 +164,7 @@ class ProtectedPaths:
         return False
 
     def _covers(self, path: str) -> bool:
-        return (path.lower() + os.sep).startswith(self._folders)
+        return (HERE.folded(path) + os.sep).startswith(self._folders)
 
 
 def _holds_any(text: str, signs: tuple[str, ...]) -> bool:
@@ -210,7 +227,7 @@ def _readings(text: str) -> Iterator[str]:
 
 
 def _words(text: str) -> list[str]:
-    for mark in ";|&<>(),=:`":  # far quicker than translate() on text that is not ASCII
+    for mark in ";|&<>(),=`" + ":" * POSIX:  # far quicker than translate() on text that is not ASCII
         text = text.replace(mark, " ")
     return text.split()
 
@@ -238,14 +255,9 @@ def _expand(word: str) -> str:
 
 def _absolute(word: str, base: str) -> str:
     word = _expand(word)
-    return tidy(word if word.startswith("/") else os.path.join(base, word))
+    return HERE.canonical(word, base) or word
 
 
-def _real_or_same(path: str, disk: Disk) -> str:
-    try:
-        return disk.resolve(path)
-    except (OSError, ValueError, RecursionError):
-        return path
-
-
-_real_workspace = lru_cache(maxsize=32)(_real_or_same)
+@lru_cache(maxsize=32)
+def _real_workspace(workspace: str, disk: Disk) -> str:
+    return disk.resolve(disk.absolute(workspace))

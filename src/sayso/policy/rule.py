@@ -16,14 +16,21 @@ Tier = Literal["default", "workspace", "user", "admin"]
 DECISIONS: tuple[Decision, ...] = get_args(Decision)  # mildest first
 TIERS: tuple[Tier, ...] = get_args(Tier)  # lowest first
 
-_KEYS = {"decision", "priority", "denyMessage", "allowRedirection", *CONDITION_KEYS}
+_KEYS = {"decision", "priority", "denyMessage", "allowRedirection", "importedFrom", "narrow", *CONDITION_KEYS}
+_DEFAULT_TIER_KEYS = ("builtin", "only")
 _ALIASES = {
     "mcpServerName": "mcpName",
     "mcpToolName": "toolName",
     "deny_message": "denyMessage",
     "allow_redirection": "allowRedirection",
 }
-_MEANT = {"server": "mcpName", "tool": "toolName", "action": "decision", "message": "denyMessage"}
+_MEANT = {
+    "host": "hosts",
+    "server": "mcpName",
+    "tool": "toolName",
+    "action": "decision",
+    "message": "denyMessage",
+}
 
 
 class PolicyRule:
@@ -40,6 +47,8 @@ class PolicyRule:
         "decision",
         "deny_message",
         "file",
+        "imported_from",
+        "is_narrow",
         "line",
         "priority",
         "rank",
@@ -60,6 +69,8 @@ class PolicyRule:
     rank: tuple[int, int, int]
     allows_redirection: bool | None
     tighten_only: bool
+    imported_from: str | None  # the client whose permission it was
+    is_narrow: bool  # it is read as a `similar` grant is
     conditions: Conditions
 
     def __init__(self, *, tier: Tier = "user", **keys: Any) -> None:
@@ -82,7 +93,7 @@ class PolicyRule:
     ) -> PolicyRule:
         rule = cls.__new__(cls)
         try:
-            keys = _canonical(list(table.items()))
+            keys = _canonical(list(table.items()), _DEFAULT_TIER_KEYS if tier == "default" else ())
             rule._fill(keys, tier, file, line, source or f"{file}:{line}", tighten_only)
         except Invalid as problem:
             if problem.path:
@@ -108,17 +119,21 @@ class PolicyRule:
             priority = int(priority)
         if type(priority) is not int or not 0 <= priority <= 999:
             raise Invalid(f"priority must be a whole number from 0 to 999, not {priority!r}.", "priority")
-        message = keys.get("denyMessage")
-        if not isinstance(message, str | None):
-            raise Invalid(f'denyMessage must be "text", not {message!r}.', "denyMessage")
-        when = Conditions(keys, broad=decision != "allow")
+        for key in ("denyMessage", "importedFrom"):
+            if not isinstance(keys.get(key), str | None):
+                raise Invalid(f'{key} must be "text", not {keys[key]!r}.', key)
+        if flag(keys, "narrow") and decision != "allow":
+            raise Invalid("narrow is for allow rules only.", "narrow")
+        when = Conditions(keys, broad=decision != "allow", by_user=tier != "default")
         if source is None:
             source = "code:" + "/".join(",".join(names or "*") for names in (when.servers, when.tools))
         fields = {
             "decision": decision,
             "tier": tier,
             "priority": priority,
-            "deny_message": message,
+            "deny_message": keys.get("denyMessage"),
+            "imported_from": keys.get("importedFrom"),
+            "is_narrow": bool(keys.get("narrow")),
             "file": file,
             "line": line,
             "source": source,
@@ -151,11 +166,11 @@ def _camel(key: str) -> str:
     return re.sub(r"_([a-z])", lambda match: match[1].upper(), key)
 
 
-def _canonical(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _canonical(pairs: list[tuple[str, Any]], more_keys: tuple[str, ...] = ()) -> dict[str, Any]:
     keys: dict[str, Any] = {}
     for written, value in pairs:
         key = _ALIASES.get(written, written)
-        if key not in _KEYS:
+        if key not in _KEYS and key not in more_keys:
             hint = f"Did you mean {_MEANT[key]!r}?" if key in _MEANT else suggestion(key, _KEYS)
             raise Invalid(f"unknown key {written!r} in a rule. {hint}", written)
         if key in keys:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from sayso.base.text import cut
 from sayso.policy.loader import PLAN_DENY, TRUSTED_SERVER
 from sayso.policy.rule import PolicyRule
@@ -12,7 +14,17 @@ NO_RULE = "No rule allows this call."
 YOLO = "No rule matches, and yolo mode allows the rest."
 NOT_UNDERSTOOD = "sayso does not understand all of this command's syntax, so no rule can allow it."
 
+NOT_VOUCHED = "In auto mode, a call runs unasked only if it follows from what you wrote."
+NO_PROJECT = (
+    "Allow rules with ${project} or ${workspace} are off, because sayso was started in a home or root folder."
+    " Start the client in a project, or write the folder out in the rule."
+)
+
 _BUILT_IN = {
+    "built-in:auto-local-changes": "auto mode runs known edits in the project, and local additions.",
+    "built-in:auto-vouched": "auto mode runs calls that follow from what the user wrote.",
+    "built-in:local-reads": "It only reads the project, or temporary or system folders.",
+    "built-in:project-edits": "This mode runs edits in the project and in temporary folders.",
     PLAN_DENY: "Plan mode runs only tools that are believed to be read-only.",
     TRUSTED_SERVER: "The server has trust = true, and the folder is trusted.",
     "built-in:closed-world-reads": "The tool is believed to be read-only and closed-world.",
@@ -29,6 +41,32 @@ def by_rule(rule: PolicyRule, unjudged: str | None = None) -> str:
     if unjudged:
         text += f", because its {unjudged} may match and cannot be ruled out"
     return f"{text}: {rule.deny_message}" if rule.deny_message and rule.decision == "deny" else f"{text}."
+
+
+def may_be_denied(rule: PolicyRule, unjudged: str) -> str:
+    if unjudged == "reads":
+        return f"This search may open a file that the {rule.tier} rule at {rule.source} denies reading."
+    return f"sayso cannot tell all that this command runs, so the deny rule at {rule.source} may apply."
+
+
+def guard(name: str, what: str | None, *, guessed: bool) -> str:
+    if what is None:
+        return "This call holds too many paths to check." if guessed else "This call shows secrets."
+    what = what if len(what) <= 160 else f"…{what[-159:]}"
+    if name == "secret":
+        return f"This call {'may read' if guessed else 'reads'} {what}, which can hold secrets."
+    return (
+        f"This call {'may change' if guessed else 'changes'} {what}, which can run or allow things by itself."
+    )
+
+
+def own_command(command: str) -> str:
+    return f"An agent may not run `{command}`. Ask the user to run it in their own terminal."
+
+
+def listed(items: Iterable[str], last_word: str = "and") -> str:
+    *first, last = list(items) or [""]
+    return f"{', '.join(first)} {last_word} {last}" if first else last
 
 
 def redirection(rule: PolicyRule) -> str:

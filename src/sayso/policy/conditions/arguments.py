@@ -7,11 +7,14 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping
 from fnmatch import translate
+from functools import partial
 from typing import Any
 
 from sayso.base.errors import nearest
-from sayso.policy.match import NO, UNKNOWN, YES, Invalid, kind, texts
+from sayso.policy.conditions.paths import SamePath, Under
+from sayso.policy.match import NO, UNKNOWN, YES, Invalid, kind, refuse_variables, texts
 from sayso.policy.match_input import MatchInput
+from sayso.policy.places import split_variable
 
 Check = Callable[[Any, MatchInput], int]
 
@@ -43,7 +46,7 @@ class _Argument:
             spec = {"oneOf": [spec]}
         if not spec:
             raise Invalid(f"the condition is empty. Use one of: {', '.join(_OPERATORS)}.")
-        self._checks = [_operator(name, key, value) for key, value in spec.items()]
+        self._checks = [_operator(name, key, value, broad) for key, value in spec.items()]
         if spec.get("min", -math.inf) > spec.get("max", math.inf):
             raise Invalid("min is above max, so nothing can match. Swap them.")
 
@@ -139,35 +142,52 @@ def _values(args: Mapping[str, Any], name: str) -> list[Any]:
     return found
 
 
-def _operator(name: str, key: str, value: Any) -> Check:
+def _operator(name: str, key: str, value: Any, broad: bool) -> Check:
     if key not in _OPERATORS:
         close = nearest(str(key), _OPERATORS)
         hint = f"Did you mean {close!r}?" if close else f"Use one of: {', '.join(_OPERATORS)}."
         raise Invalid(f'unknown condition {key!r}. {hint} For a nested key, write args."{name}.{key}".', key)
     try:
-        return _OPERATORS[key](value)
+        return _OPERATORS[key](value, broad)
     except Invalid as problem:
         raise Invalid(str(problem), key) from None
 
 
-def _one_of(options: Any) -> Check:
+def _one_of(options: Any, broad: bool) -> Check:
     if not isinstance(options, list | tuple) or not options:
         raise Invalid('oneOf must be a list with at least one value, such as ["a", "b"].')
     by_kind: dict[type, set[Any]] = {}
+    paths: list[Check] = []
     for option in options:
         if kind(option) not in (str, float, bool) or option != option:
             raise Invalid(f'a value must be "text", a number, true or false, not {option!r}.')
+        if isinstance(option, str) and split_variable(option)[0]:
+            paths.append(SamePath(option, broad).check)
+            continue
+        refuse_variables(option, "a value")
+        if isinstance(option, str) and option.startswith("~/") and broad:
+            paths.append(partial(_same_absolute_path, SamePath(option, broad)))
         by_kind.setdefault(kind(option), set()).add(option)
 
     def check(value: Any, _: MatchInput) -> int:
         alike = by_kind.get(kind(value))
         return UNKNOWN if alike is None else YES if value in alike else NO
 
-    return check
+    def check_paths(value: Any, subject: MatchInput) -> int:
+        literal = check(value, subject) if by_kind else NO
+        return max(literal, *(each(value, subject) for each in paths))
+
+    return check_paths if paths else check
 
 
-def _bound(name: str, holds: Callable[[Any, Any], bool]) -> Callable[[Any], Check]:
-    def build(limit: Any) -> Check:
+def _same_absolute_path(path: SamePath, value: Any, subject: MatchInput) -> int:
+    """A deny on "~/x" also meets that file under its full name."""
+    is_absolute = isinstance(value, str) and subject.facts.disk.canonical(value) is not None
+    return path.check(value, subject) if is_absolute else NO
+
+
+def _bound(name: str, holds: Callable[[Any, Any], bool]) -> Callable[[Any, bool], Check]:
+    def build(limit: Any, broad: bool) -> Check:
         if not _is_number(limit):
             raise Invalid(f"{name} must be a number, without quotes, not {limit!r}.")
         return lambda value, _: UNKNOWN if not _is_number(value) else YES if holds(value, limit) else NO
@@ -179,11 +199,11 @@ def _is_number(value: Any) -> bool:
     return kind(value) is float and (isinstance(value, int) or math.isfinite(value))
 
 
-def _glob(spec: Any) -> Check:
+def _glob(spec: Any, broad: bool) -> Check:
     globs: list[str] = []
     for glob in texts(spec, "glob"):
         if "${" in glob:
-            raise Invalid('a glob takes no variables. For a folder, write under = "${workspace}/...".')
+            raise Invalid('a glob takes no variables. For a folder, write under = "${project}/...".')
         if glob.startswith("~/"):
             raise Invalid('a glob does not expand ~. For a folder, write under = "~/...".')
         if re.search(r"\{[^{}\"]*,[^{}\"]*\}", glob):
@@ -207,9 +227,10 @@ def _glob(spec: Any) -> Check:
     return check
 
 
-def _regex(spec: Any) -> Check:
+def _regex(spec: Any, broad: bool) -> Check:
     from sayso.policy.conditions.patterns import Pattern
 
+    refuse_variables(spec, "regex")
     patterns = [Pattern(source, "regex") for source in texts(spec, "regex")]
 
     def check(value: Any, subject: MatchInput) -> int:
@@ -220,24 +241,46 @@ def _regex(spec: Any) -> Check:
     return check
 
 
-def _under(spec: Any) -> Check:
-    from sayso.policy.conditions.paths import Under
-
-    return Under(texts(spec, "under")).check
+def _under(spec: Any, broad: bool) -> Check:
+    return Under(texts(spec, "under"), broad).check
 
 
-def _host(spec: Any) -> Check:
+def _host(spec: Any, broad: bool) -> Check:
     from sayso.policy.conditions.hosts import Hosts
 
     return Hosts(texts(spec, "host")).check
 
 
-_OPERATORS: dict[str, Callable[[Any], Check]] = {
+def _sql(spec: Any, broad: bool) -> Check:
+    """Each text is a kind of statement, such as "SELECT", perhaps with its table: "INSERT orders"."""
+    from sayso.policy.servers import parse_sql
+
+    wanted = {" ".join(text.lower().split()) for text in texts(spec, "sql")}
+
+    def check(value: Any, _: MatchInput) -> int:
+        statements = parse_sql(value) if isinstance(value, str) else None
+        if statements is None:
+            return UNKNOWN
+        fitting = [
+            each.kind.lower() in wanted or " ".join((each.kind, *each.tables)).lower() in wanted
+            for each in statements
+        ]
+        if broad and any(fitting):
+            return YES
+        if any(each.dangerous for each in statements):  # it may do more than its kind says
+            return UNKNOWN
+        return YES if all(fitting) else NO
+
+    return check
+
+
+_OPERATORS: dict[str, Callable[[Any, bool], Check]] = {
     "oneOf": _one_of,
     "glob": _glob,
     "regex": _regex,
     "under": _under,
     "host": _host,
+    "sql": _sql,
     "min": _bound("min", lambda value, limit: value >= limit),
     "max": _bound("max", lambda value, limit: value <= limit),
 }

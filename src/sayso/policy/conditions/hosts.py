@@ -38,6 +38,18 @@ class Hosts:
         return NO
 
 
+def host_pattern(url: str) -> str | None:
+    """The pattern that takes a URL's host, or None if the URL cannot be judged."""
+    found = _URL.match(url)
+    host = found and _canonical(found[2])
+    if not found or not host or found[1].lower() not in _PORTS:
+        return None
+    # On a machine that has no public name, each port is another service.
+    is_one_machine = "." not in host or bool(_IPV4.fullmatch(host))
+    port = int(found[3]) if found[3] else _PORTS[found[1].lower()] if is_one_machine else None
+    return host if port is None else f"{host}:{port}"
+
+
 def _pattern(pattern: str) -> tuple[str, int | None]:
     """The host, with a leading dot if it stands for its subdomains, and the port if one is given."""
     text = pattern.removeprefix("*.")

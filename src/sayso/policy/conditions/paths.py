@@ -1,70 +1,94 @@
-"""`under`: whether a path leads into a folder. Links are looked up afresh, because an agent can make them."""
+"""`under`: whether an argument leads into a folder."""
 
 from __future__ import annotations
 
 import os
-import sys
 from typing import Any
 
-from sayso.policy.disk import LONGEST, POSIX, Disk, inside, tidy
+from sayso.base.paths import HERE
+from sayso.policy.disk import LONGEST, Disk, inside
 from sayso.policy.match import NO, UNKNOWN, YES, Invalid
 from sayso.policy.match_input import MatchInput
+from sayso.policy.places import PROJECT, check_variables, split_variable
 
-_WORKSPACE = "${workspace}"
-_FOLDS_CASE = sys.platform in ("darwin", "win32")
 # These lead somewhere else in the server's process than in ours.
 _PER_PROCESS = ("/proc/", "/dev/fd/")
 
 
+def check_absolute(text: str, key: str) -> None:
+    check_variables(text, key)
+    if not split_variable(text)[0] and not os.path.isabs(os.path.expanduser(text)):
+        raise Invalid(f'{key} needs an absolute path. Did you mean "{PROJECT}/{text}"?')
+
+
+def check_folder(text: str) -> None:
+    check_variables(text, "under")
+    if "*" in text or "\0" in text:
+        raise Invalid("under takes a folder, not a glob, and covers all below it. Drop the *.")
+    check_absolute(text, "under")
+
+
+def expand(text: str, subject: MatchInput, *, broad: bool) -> str | None:
+    """A rule's path with its variable filled in, or None if that stands for nothing here."""
+    variable, rest = split_variable(text)
+    if not variable:
+        return subject.facts.disk.absolute(text)
+    folder = subject.places.folder_for(variable, to_allow=not broad)
+    return folder and subject.facts.disk.canonical(folder + rest)
+
+
 class Under:
-    def __init__(self, folders: tuple[str, ...]) -> None:
+    def __init__(self, folders: tuple[str, ...], broad: bool) -> None:
         for folder in folders:
-            rest = folder.removeprefix(_WORKSPACE)
-            if "${" in rest or (folder.startswith("$") and rest == folder):
-                raise Invalid("under knows only ~ and ${workspace}, at the start of the path.")
-            if "*" in folder or "\0" in folder:
-                raise Invalid("under takes a folder, not a glob, and covers all below it. Drop the *.")
-            if rest == folder and not os.path.isabs(os.path.expanduser(folder)):
-                raise Invalid(f'under needs an absolute path. Did you mean "{_WORKSPACE}/{folder}"?')
-        self._folders = folders
-        self._last: tuple[str | None, list[str]] = (None, [])
+            check_folder(folder)
+        self._folders, self._broad = folders, broad
 
     def check(self, value: Any, subject: MatchInput) -> int:
-        if not isinstance(value, str) or len(value) > LONGEST or "\0" in value:
+        if not isinstance(value, str) or len(value) > LONGEST:
             return UNKNOWN
+        disk = subject.facts.disk
+        path = disk.canonical(value)
+        if path is None:
+            return UNKNOWN
+        roots = [root for each in self._folders if (root := expand(each, subject, broad=self._broad))]
         try:
-            path = os.path.expanduser(value) if value.startswith("~") else value
-            if not (path.startswith("/") if POSIX else os.path.isabs(path) and os.path.splitdrive(path)[0]):
-                return UNKNOWN
-            return self._check(path, self._roots(subject), subject.facts.disk)
+            return _leads_into(value, path, roots, disk)
         except (OSError, ValueError, RecursionError):
             return UNKNOWN
 
-    def _roots(self, subject: MatchInput) -> list[str]:
-        workspace = subject.workspace or subject.facts.disk.working_folder()
-        known, roots = self._last
-        if known != workspace:
-            base = os.path.abspath(workspace)
-            roots = [tidy(os.path.expanduser(each).replace(_WORKSPACE, base, 1)) for each in self._folders]
-            self._last = (workspace, roots)
-        return roots
 
-    @staticmethod
-    def _check(path: str, roots: list[str], disk: Disk) -> int:
-        plain = tidy(path)
-        climbs = ".." in path
-        if not climbs:
-            # Wherever the folder itself leads, a path that goes on from it without a link is inside.
-            for root in roots:
-                if inside(plain, root) and (plain == root or not disk.has_link(plain, len(root))):
-                    return YES
-        # Some servers drop `..` before they follow links, and the system does so after.
-        ends = {disk.resolve(plain), disk.resolve(path)} if climbs else {disk.resolve(plain)}
-        if plain.startswith(_PER_PROCESS) and ends != {plain}:
+def _leads_into(text: str, path: str, roots: list[str], disk: Disk) -> int:
+    if ".." not in text and disk.readings(text) == [path]:
+        # Wherever the folder itself leads, a path that goes on from it without a link is inside.
+        for root in roots:
+            if inside(path, root) and (path == root or not disk.has_link(path, len(root))):
+                return YES
+    targets = disk.targets(text)
+    if path.startswith(_PER_PROCESS) and targets != {path}:
+        return UNKNOWN
+    real_roots = [disk.resolve(root) for root in roots]
+    if all(any(inside(target, root) for root in real_roots) for target in targets):
+        return YES
+    fold = HERE.folded if HERE.ignores_case else str
+    is_near = any(inside(fold(end), fold(root)) for end in (path, *targets) for root in (*roots, *real_roots))
+    return UNKNOWN if is_near else NO
+
+
+class SamePath:
+    """An exact value that starts with a variable, such as "${project}/.env"."""
+
+    def __init__(self, text: str, broad: bool) -> None:
+        check_variables(text, "a value")
+        self._text, self._broad = text, broad
+
+    def check(self, value: Any, subject: MatchInput) -> int:
+        disk, wanted = subject.facts.disk, expand(self._text, subject, broad=self._broad)
+        path = disk.canonical(value) if isinstance(value, str) and len(value) <= LONGEST else None
+        if path is None:
             return UNKNOWN
-        real = [disk.resolve(root) for root in roots]
-        if all(any(inside(end, root) for root in real) for end in ends):
+        if wanted is None:
+            return NO
+        targets, real = disk.targets(value), disk.resolve(wanted)
+        if targets == {real}:
             return YES
-        fold = str.casefold if _FOLDS_CASE else str
-        near = any(inside(fold(end), fold(root)) for end in (plain, *ends) for root in (*roots, *real))
-        return UNKNOWN if near else NO
+        return UNKNOWN if HERE.folded(real) in map(HERE.folded, targets) else NO

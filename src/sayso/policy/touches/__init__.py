@@ -1,0 +1,1 @@
+"""What a call touches: the files that it reads and writes, and the hosts that it reaches."""
