@@ -22,7 +22,7 @@ LABELS = {
 }
 _EFFECTS = {"read": "only reads", "write": "adds data", "destructive": "may change or delete data"}
 # Where a call acts matters more than what it carries.
-_TARGET = re.compile(
+TARGET = re.compile(
     r"command|cmd|path|file|dir|source|dest|target|ur[li]|host|sql|query|repo|branch|^to$", re.I
 )
 
@@ -89,7 +89,7 @@ def arguments(args: dict[str, Any], width: int = WIDTH) -> str:
     if not args:
         return "(no arguments)"
     texts = {name: _text(value) for name, value in args.items()}
-    names = sorted(texts, key=lambda name: (not _TARGET.search(name), len(texts[name]) > width))
+    names = sorted(texts, key=lambda name: (not TARGET.search(name), len(texts[name]) > width))
     shown: list[str] = []
     for number, name in enumerate(names):
         rest = names[number + 1 :]

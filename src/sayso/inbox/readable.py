@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from sayso.base.jsontext import dumps
 from sayso.base.text import cut, visible
-from sayso.gate.summary import _TARGET
+from sayso.gate.summary import TARGET
 from sayso.state.questions import Question, QuestionDetails
 
 KEYS = {
@@ -55,7 +55,7 @@ class Details(Struct):
 
 def details(args: dict[str, Any], change: list[str] | None = None, *, whole: bool = False) -> Details:
     """Unless `whole`, long values keep both ends, and whatever is left out is counted."""
-    names = sorted(args, key=lambda name: (not _TARGET.search(name), len(dumps(args[name])) > 200))
+    names = sorted(args, key=lambda name: (not TARGET.search(name), len(dumps(args[name])) > 200))
     leaves = (leaf for name in names for leaf in _leaves(_step("", name), args[name]))
     fields = [_field(*leaf, whole) for leaf in itertools.islice(leaves, None if whole else _MOST_FIELDS)]
     more_fields, change = sum(1 for _ in leaves), change or []
