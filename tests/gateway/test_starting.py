@@ -67,6 +67,11 @@ def test_piped_requests_are_answered_after_a_slow_start_and_slow_work(user):
             assert json.loads(process.stdout.read())["result"]["content"][0]["text"] == "done"
 
 
+def test_a_piped_call_that_needs_a_person_is_told_so(user):
+    done = subprocess.run([*SAYSO, "run", "--", *bent("none")], input=CALL, capture_output=True, env=user.env)
+    assert "did not run" in json.loads(done.stdout)["error"]["message"]
+
+
 @posix_only
 def test_the_gateway_does_not_wait_for_answers_that_nobody_will_read(user):
     argv = [*SAYSO, "run", "--mode", "yolo", "--", *bent("starts slowly", 100)]

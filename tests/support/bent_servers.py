@@ -49,6 +49,7 @@ OLD = [
     "old: pings before its endpoint",
     "old: logs before its endpoint",
     "old: moves its endpoint",
+    "old: redirects its endpoint",
     "old: wants its endpoint's query as written",
     "old: names its endpoint relative to the stream",
     "old: answers POST with 500",
@@ -226,6 +227,9 @@ class BentServer:
             named = self._endpoint.lstrip("/") if "relative" in quirk else self._endpoint
             self._for_stream.put_nowait(f"event: endpoint\ndata: {named}\n\n".encode())
             return await self._stream(request, early or b": open\n\n")
+        if "redirects" in quirk and request.path == "/messages":
+            self._endpoint = "/messages/?id=1"
+            return web.Response(status=307, headers={"Location": self._endpoint})
         if request.raw_path != self._endpoint:
             return web.Response(status=404)
         if "moves" in quirk and message.get("method") == "tools/list":

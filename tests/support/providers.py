@@ -88,7 +88,7 @@ class Provider:
             "subject_types_supported": ["public"],
             "id_token_signing_alg_values_supported": ["RS256"],
             "token_endpoint_auth_methods_supported": ["client_secret_post", "none"],
-            "authorization_response_iss_parameter_supported": "sends iss" in habits,
+            "authorization_response_iss_parameter_supported": bool(habits & {"sends iss", "forgets iss"}),
             "scopes_supported": ["openid", *["offline_access"] * ("needs offline_access" in habits)],
         }
         if "no registration" not in habits:
@@ -104,7 +104,7 @@ class Provider:
 
     def _register(self, client):
         if not self._accepts(client["redirect_uris"][0]):
-            return refusal("invalid_redirect_uri")
+            return refusal("invalid_redirect_uri", status=403 if "forbids" in self.habits else 400)
         secret = {"client_secret": "hush"} if "demands a secret" in self.habits else {}
         return web.json_response({"client_id": "made", "redirect_uris": client["redirect_uris"], **secret})
 
@@ -158,6 +158,8 @@ PROVIDERS = {
     "only localhost": (["only localhost"], []),
     "only /callback": (["only /callback"], ["--redirect-uri"]),
     "only /callback, with iss": (["only /callback", "sends iss"], []),
+    "only localhost, or 403": (["only localhost", "forbids"], []),
+    "forgets iss": (["forgets iss"], ["--accept-issuer"]),
     "no PKCE listed": (["no PKCE listed"], ["--assume-pkce"]),
     "refuses resource": (["refuses resource"], ["--no-resource"]),
     "issuer ends in a slash": (["tenant", "issuer ends in a slash"], []),

@@ -34,7 +34,7 @@ def parse_url(text: str) -> URL:
                 scheme=url.scheme,
                 authority=url.raw_authority.removesuffix(f":{url.port}" if url.is_default_port() else ""),
                 path=quote(path, _PLAIN),
-                query_string=quote(parts.query, _PLAIN),
+                query_string=quote(parts.query, _PLAIN + "{}`\\"),
                 encoded=True,
             )
     raise TransportError("the server's URL must look like https://HOST/PATH or http://HOST:PORT/PATH")

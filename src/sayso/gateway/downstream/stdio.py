@@ -7,7 +7,7 @@ import os
 import time
 
 from sayso.base.wire import jsonrpc
-from sayso.base.wire.jsonrpc import BadMessage, Message, RpcError
+from sayso.base.wire.jsonrpc import BadMessage, Message, RequestId, RpcError
 from sayso.gateway import dispatch
 from sayso.gateway.downstream.session import Session
 from sayso.gateway.gateway import Gateway
@@ -49,20 +49,25 @@ class StdioServer:
         """A script may close stdin and still read the answers. Nobody is left to wait for a person."""
         requests, deadline = self._session.exchanges, time.monotonic() + _LINGER_SECONDS
         while not self._stop.is_set() and self._writer.has_reader():
-            for request in list(requests.values()):
-                if request.holding or request.method == "subscriptions/listen":
+            for id, request in list(requests.items()):
+                if request.method == "subscriptions/listen":
                     request.cancel()
+                elif request.holding and not request.forwarded:
+                    self._give_up(id, "stdin ended while this waited for a person, so it did not run")
             if not (requests or self._writer.backlog):
                 return
             if any(server.starting for pool in self._gateway.servers.values() for server in pool.all()):
                 deadline = time.monotonic() + _LINGER_SECONDS  # a start has a time-out of its own
             elif time.monotonic() > deadline:
-                late = f"sayso: no answer within {_LINGER_SECONDS:g} s after stdin ended; keep it open longer"
-                for request in list(requests.values()):
-                    request.cancel()
-                    self._send(jsonrpc.failure(request.id, RpcError(jsonrpc.INTERNAL_ERROR, late)))
+                late = f"no answer within {_LINGER_SECONDS:g} s after stdin ended; keep it open for longer"
+                for id in list(requests):
+                    self._give_up(id, late)
                 return
             await asyncio.sleep(0.01)
+
+    def _give_up(self, id: RequestId, reason: str) -> None:
+        self._session.exchanges[id].cancel()
+        self._send(jsonrpc.failure(id, RpcError(jsonrpc.INTERNAL_ERROR, f"sayso: {reason}")))
 
     def _on_line(self, line: bytes) -> None:
         try:

@@ -25,7 +25,15 @@ def for_faults(faults: Sequence[tuple[str, list[str]]]) -> str:
     return f"{'; '.join(fault for fault, _ in faults)}. If you trust the server, skip {checks} with `{flags}`"
 
 
-def for_registration(error: sdk.PreRegistrationRequiredError) -> str:
+def for_error(error: sdk.OAuthError, provider: Provider, signed_by: str) -> str:
+    if isinstance(error, sdk.PreRegistrationRequiredError):
+        return _for_registration(error)
+    if error.reason in ("iss_missing", "iss_mismatch"):
+        return for_faults([(cause(error), ["--accept-issuer", signed_by])])
+    return ". ".join(filter(None, (cause(error), _fix(error, provider))))
+
+
+def _for_registration(error: sdk.PreRegistrationRequiredError) -> str:
     port = parse_url(error.redirect_uri).port
     return (
         f"{cut(error.issuer, 120)} does not register clients by itself. Register one there with the redirect "
@@ -47,7 +55,7 @@ def refuses_resource(error: sdk.OAuthError) -> bool:
     return error.error_code in ("invalid_target", "invalid_resource") or bool(named)
 
 
-def fix(error: sdk.OAuthError, provider: Provider) -> str | None:
+def _fix(error: sdk.OAuthError, provider: Provider) -> str | None:
     about = f"{error.error_code} {error.description}".lower()
     if refuses_resource(error) and not provider.no_resource:
         return "To ask for a token that is not tied to this server, add --no-resource"
@@ -62,7 +70,6 @@ def fix(error: sdk.OAuthError, provider: Provider) -> str | None:
         "expired": IF_THE_PAGE_FAILS.removesuffix("."),
         "port_unavailable": "End the program that uses that port, or choose another with --port",
         "client_issuer_mismatch": "The server now names another issuer. If that is right, use --logout first",
-        "iss_mismatch": "If its provider has that other name, add --accept-issuer with the name",
     }.get(error.reason)
 
 

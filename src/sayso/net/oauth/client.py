@@ -98,8 +98,8 @@ class _Attempt:
         if self._old:  # its registration and scopes carry over
             await memory.compare_and_set(key, None, self._old.state, None)
         steps = Steps(self._http, self._provider, found, self._options.scopes)
-        redirects = self._redirect_uris(found.authorization_server)
-        for redirect_uri in redirects:
+        errors: list[sdk.OAuthError] = []
+        for redirect_uri in self._redirect_uris(found.authorization_server):
             try:
                 await sdk.authorize_in_browser(
                     _auth(self._http, memory, client, self._provider, steps, redirect_uri),
@@ -107,16 +107,15 @@ class _Attempt:
                     open_url=lambda start: show(steps.page, start),
                     timeout=self._options.timeout,
                 )
-                break
-            except sdk.PreRegistrationRequiredError as error:
-                raise SaysoError(advice.for_registration(error)) from None
             except sdk.OAuthError as error:
-                if error.reason != "registration_refused" or redirect_uri == redirects[-1]:
-                    fix = advice.fix(error, self._provider)
-                    raise SaysoError(advice.cause(error) + (f". {fix}" if fix else "")) from None
-        state = await memory.get(key)
-        assert state is not None
-        return Login(state, client, self._provider)
+                if error.reason != "registration_refused":
+                    raise SaysoError(advice.for_error(error, self._provider, steps.signed_by)) from None
+                errors.append(error)
+            else:
+                state = await memory.get(key)
+                assert state is not None
+                return Login(state, client, self._provider)
+        raise SaysoError(advice.for_error(errors[0], self._provider, steps.signed_by))
 
     async def _search(self) -> sdk.Discovery:
         tokens = _tokens(self._old) if self._old else None

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlencode
 from mcp.client import oauth as sdk
 
 from sayso.base.errors import SaysoError
-from sayso.net.oauth.discovery import Search
+from sayso.net.oauth.discovery import Search, same_issuer
 from sayso.net.oauth.http import LoginHttp
 from sayso.net.oauth.options import Provider
 
@@ -27,6 +27,7 @@ class Steps(sdk.OAuthSteps):
         scopes: Sequence[str] = (),
     ) -> None:
         self.page = ""  # the SDK does not pass it to `open_url`
+        self.signed_by = ""  # the issuer's name in the callback, or its own if there was none
         self._http, self._provider, self._found, self._scopes = http, provider, found, scopes
 
     async def discover(self, ctx: sdk.StepContext, /) -> sdk.Discovery:
@@ -96,7 +97,11 @@ class Steps(sdk.OAuthSteps):
             raise
 
     def _with_known_issuer(self, callback_url: str, issuer: str) -> str:
-        """An issuer that may go by another name signs its callback with that name."""
+        """An issuer that may go by another name signs its callback with that name, or with none."""
         address, _, query = callback_url.partition("?")
-        pairs, other_name = parse_qsl(query, keep_blank_values=True), ("iss", self._provider.accept_issuer)
-        return f"{address}?" + urlencode([("iss", issuer) if pair == other_name else pair for pair in pairs])
+        pairs = parse_qsl(query, keep_blank_values=True)
+        names = {value for key, value in pairs if key == "iss"}
+        accepted, self.signed_by = self._provider.accept_issuer, min(names, default=issuer)
+        if (names or accepted) and all(name == accepted or same_issuer(name, issuer) for name in names):
+            pairs = [*(pair for pair in pairs if pair[0] != "iss"), ("iss", issuer)]
+        return f"{address}?{urlencode(pairs)}"

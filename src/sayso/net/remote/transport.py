@@ -164,16 +164,18 @@ class _RemoteTransport:
         if opening:
             self._session.clear()
         headers = _POST | (post.modern_headers or self._session)
-        post.unsent = False
+        post.unsent, endpoint = False, self._streams.old_endpoint
         try:
             response = await self._origin.request(
-                "POST", headers, post.body, url=self._streams.old_endpoint, follow=post.method != "tools/call"
+                "POST", headers, post.body, url=endpoint, follow=post.method != "tools/call"
             )
         except Failure as failure:
             post.unsent = failure.unsent
             raise
         async with response:
             if response.status < 300:
+                if endpoint and endpoint is self._streams.old_endpoint:
+                    self._streams.old_endpoint = response.url  # so that calls meet no redirect
                 await self._accept(post, response)
                 return
             refusal = await self._bodies.refusal(response, post.id)
