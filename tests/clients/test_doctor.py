@@ -98,7 +98,7 @@ def test_a_wrapped_server_starts_as_its_client_would_start_it(sayso, doctor, wri
     entry = {"command": sys.executable, "args": ["-c", code, "${WORD}"], "env": {"A": "$WORD-"}}
     write("project/.gemini/settings.json", {"mcpServers": {"a": entry}})
     monkeypatch.setenv("WORD", "hi")
-    sayso("setup", "--yes")
+    sayso("setup", "--yes", "--no-client-prompts")
     assert "not trusted" in messages(doctor(status=0), "server")
     sayso("trust")
     doctor("--offline", status=0)
@@ -114,6 +114,7 @@ def test_an_unwrapped_server_is_found_and_its_fix_works(sayso, doctor, write):
     asked, silent = problems(doctor("--offline", status=1))
     assert (asked["level"], silent["level"]) == ("warning", "error") and "prompt is off" in silent["message"]
     follow(sayso, asked["fix"])
+    follow(sayso, problems(doctor("--offline", status=1))[0]["fix"])
     assert "2 servers wrapped" in messages(doctor("--offline", status=0), "client")
 
 
@@ -135,7 +136,44 @@ def test_what_has_gone_wrong_since_setup_is_found_and_its_fix_works(
     (problem,) = problems(doctor("--offline", status=1))
     assert ("not there" if change == "sayso moved" else "prompt is still off") in problem["message"]
     follow(sayso, problem["fix"])
+    left = problems(doctor("--offline", status=None))
+    assert ["asked about twice" in one["message"] for one in left] == [True] * (change == "shadowed")
+
+
+LOCAL = {"type": "local", "command": ["x"]}
+ASKING = {
+    "claude": {".claude.json": {"mcpServers": {"a": {"command": "x"}}}},
+    "claude, for one tool": {
+        ".claude.json": {"mcpServers": {"a": {"command": "x"}}},
+        ".claude/settings.json": {"permissions": {"allow": ["mcp__a"], "ask": ["mcp__a__drop"]}},
+    },
+    "codex": {".codex/config.toml": '[mcp_servers.a]\ncommand = "x"\n'},
+    "codex, for one tool": {
+        ".codex/config.toml": '[mcp_servers.a]\ncommand = "x"\ntools.drop.approval_mode = "prompt"\n'
+    },
+    "gemini": {".gemini/settings.json": {"mcpServers": {"a": {"command": "x"}}}},
+    "opencode": {"project/opencode.json": {"mcp": {"a": LOCAL}, "permission": {"*": "ask", "a_rm": "deny"}}},
+    "opencode, for one tool": {
+        "project/opencode.json": {"mcp": {"a": LOCAL}, "permission": {"a_drop": "ask"}}
+    },
+}
+
+
+@pytest.mark.parametrize("case", ASKING)
+def test_a_call_that_would_be_asked_about_twice_is_found_and_its_fix_works(sayso, doctor, write, case):
+    for name, content in ASKING[case].items():
+        write(name, content)
+    sayso("setup", "--yes")
+    (problem,) = problems(doctor("--offline", status=1))
+    assert "Calls to a are asked about twice" in problem["message"]
+    follow(sayso, problem["fix"])
     doctor("--offline", status=0)
+
+
+def test_opencode_asks_nothing_unless_it_is_told_to(sayso, doctor, write):
+    write(".config/opencode/opencode.json", {"mcp": {"a": LOCAL}})
+    sayso("setup", "--yes")
+    assert "has no hooks" in messages(doctor("--offline", status=0), "hook")
 
 
 def test_an_entry_that_uses_another_home(sayso, doctor, write, tmp_path):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import stat
+import subprocess
 import sys
 import tomllib
 
@@ -73,21 +74,99 @@ def test_yes_alone_believes_no_hints_and_turns_off_no_prompt(sayso, home, four_c
     assert all(b"--name" in data and b"--trust" not in data for data in home.snapshot().values())
 
 
-def test_each_answer_applies_to_what_was_asked(sayso, home, four_clients):
-    output = sayso("setup", answers="y\nn\n" + "y\nn\ny\nn\n" + "y\n")
-    assert re.findall(r"Believe the hints of (.*)\?", output) == [
-        "files (npx server-files)",
-        "git (git-server)",
-    ]
-    servers = home[".gemini/settings.json"]["mcpServers"]
-    assert "--trust-annotations" in servers["files"]["args"]
-    assert "--trust-annotations" not in servers["git"]["args"]
-    assert "--trust-annotations" in home[OPENCODE]["mcp"]["files"]["command"]
-    assert prompts_off(home) == ["claude", "gemini"]
+def hooks_of(home):
+    files = {
+        "claude": ".claude/settings.json",
+        "codex": ".codex/hooks.json",
+        "gemini": ".gemini/settings.json",
+        "opencode": ".config/opencode/plugins/sayso.js",
+    }
+    contents = home.snapshot()
+    return [name for name, file in files.items() if b"--timeout" in contents.get(home.path / file, b"")]
+
+
+EVERY_CLIENT = ["claude", "codex", "gemini", "opencode"]
+
+
+@pytest.mark.parametrize(("args", "answers", "questions"), [([], "y\n", 1), (["-y", "--recommended"], "", 0)])
+def test_the_whole_plan_takes_one_question_and_undo_takes_it_all_back(
+    sayso, home, four_clients, args, answers, questions
+):
+    home[".claude/settings.json"] = {"permissions": {"deny": ["Bash(git push:*)"]}}
+    home[".gemini/policies/mine.toml"] = RULE
+    home[".gemini/trustedFolders.json"] = {str(home.path / "a"): "TRUST_FOLDER"}
+    before, state = home.snapshot(), home.path / ".sayso"
+
+    output = sayso("setup", *args, answers=answers)
+    assert output.count("?") == questions and "+++" not in output
+    assert prompts_off(home) == hooks_of(home) == EVERY_CLIENT
+    assert all(
+        "--trust-annotations" in one["args"] for one in home[".gemini/settings.json"]["mcpServers"].values()
+    )
+    assert sorted(os.listdir(state / "policies")) == ["from-claude-code.toml", "gemini-mine.toml"]
+    assert Trust.read(state).entries
     assert "Nothing to change" in sayso("setup")
 
+    sayso(*UNDO)
+    assert home.snapshot() == before
+    assert not os.listdir(state / "policies") and not Trust.read(state).entries
 
-@pytest.mark.parametrize("answers", ["", "y\n" * 6 + "n\n"], ids=["no terminal", "declined"])
+
+def test_the_diff_and_changing_the_plan_are_side_roads(sayso, home, four_clients):
+    leave, doubt, prompts, hooks, carry = "git", "filse\nfiles", "", "n", ""
+    output = sayso("setup", answers="\n".join(["d", "c", leave, doubt, prompts, hooks, carry, "y", ""]))
+    assert "+++" in output and "Did you mean 'files'?" in output
+    servers = home[".gemini/settings.json"]["mcpServers"]
+    assert servers["git"] == {"command": "git-server"}
+    assert servers["files"]["args"][:4] == ["run", "--name", "files", "--"]
+    assert (prompts_off(home), hooks_of(home)) == (EVERY_CLIENT, [])
+
+
+def test_hooks_alone_adds_only_hooks_and_only_to_clients_in_use(sayso, home):
+    home[".claude.json"] = settings = {"mcpServers": {"files": FILES}}
+    home[".claude/settings.json"] = {"permissions": {"allow": ["Bash(make:*)"]}}
+    sayso("setup", "--yes", "--hooks")
+    assert hooks_of(home) == ["claude"] and home[".claude.json"] == settings
+    assert os.listdir(home.path / ".sayso") == ["setup"]
+    sayso("setup", "--yes", "--hooks", "codex")
+    assert hooks_of(home) == ["claude", "codex"]
+
+
+@pytest.mark.parametrize("lost", [False, True], ids=["with the record", "without it"])
+def test_undo_takes_hooks_out_of_files_that_have_changed(sayso, home, four_clients, lost):
+    sayso("setup", "--yes", "--recommended")
+    for file in home.snapshot():
+        file.write_bytes(file.read_bytes() + b"\n")
+    if lost:
+        (home.path / ".sayso/setup/record.json").unlink()
+    sayso(*UNDO)
+    assert prompts_off(home) == hooks_of(home) == []
+    assert not any(b"sayso" in data for data in home.snapshot().values())
+
+
+def test_a_shared_project_file_is_left_to_the_hook(sayso, home, project):
+    home["project/.mcp.json"] = shared = {"mcpServers": {"team": FILES}}
+    home["project/.gemini/settings.json"] = shared
+    home["project/opencode.json"] = {"mcp": {"mine": LOCAL}}
+    for command in (["init", "-q"], ["add", ".gemini"]):
+        subprocess.run(["git", *command], cwd=project, check=True)
+    assert sayso("setup", "--yes", "--recommended").count("guarded by the hook") == 2
+    assert home["project/.mcp.json"] == home["project/.gemini/settings.json"] == shared
+    assert "run" in home["project/opencode.json"]["mcp"]["mine"]["command"]
+
+
+def test_a_record_of_format_1_is_undone_after_more_has_been_set_up(sayso, home, four_clients):
+    sayso(*QUIET)
+    record = home[".sayso/setup/record.json"]
+    servers = [{key: one[key] for key in one.keys() - {"tool_switches"}} for one in record["servers"]]
+    home[".sayso/setup/record.json"] = {"format": 1, "files": record["files"], "servers": servers}
+    sayso("setup", "--yes", "--recommended")
+    assert not (home.path / ".sayso/policies").exists()  # what turned the prompts off is no permission
+    sayso(*UNDO)
+    assert home.snapshot() == four_clients
+
+
+@pytest.mark.parametrize("answers", ["", "\n", "d\nn\n"], ids=["no terminal", "enter", "declined"])
 def test_nothing_changes_without_consent(sayso, home, four_clients, answers):
     assert "nothing was changed" in sayso("setup", answers=answers, status=1)
     assert home.snapshot() == four_clients and not (home.path / ".sayso").exists()
@@ -248,7 +327,7 @@ def test_backups_and_the_record_are_private_and_versioned(sayso, home, four_clie
     state = home.path / ".sayso"
     assert {file.read_bytes() for file in (state / "setup/backups").iterdir()} == set(four_clients.values())
     assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0 for path in [state, *state.rglob("*")])
-    home[".sayso/setup/record.json"] = home[".sayso/setup/record.json"] | {"format": 2}
+    home[".sayso/setup/record.json"] = home[".sayso/setup/record.json"] | {"format": 3}
     wrapped = home.snapshot()
     assert "newer" in sayso(*UNDO, status=1)
     assert home.snapshot() == wrapped
@@ -261,9 +340,9 @@ def test_what_a_running_client_saves_meanwhile_is_not_lost(sayso, home, monkeypa
 
     def answer_slowly(question, **_):
         home[".claude.json"] = saved
-        return question == "Make these changes?"
+        return "y"
 
-    monkeypatch.setattr(setup.click, "confirm", answer_slowly)
+    monkeypatch.setattr(setup.click, "prompt", answer_slowly)
     if same_entry:
         assert "has just changed" in sayso("setup", status=1)
     else:
@@ -377,7 +456,7 @@ def gemini(home):
     home[".gemini/trustedFolders.json"] = {str(home.path / name): level for name, level in levels.items()}
 
 
-@pytest.mark.parametrize(("args", "answers"), [(["--yes", "--carry-over"], ""), ([], "n\ny\ny\nn\ny\n")])
+@pytest.mark.parametrize(("args", "answers"), [(["--yes", "--carry-over"], ""), ([], "y\n")])
 def test_geminis_policies_and_folders_carry_over(sayso, home, gemini, args, answers):
     state = home.path / ".sayso"
     save_trust(state, home.path / "c", TrustEntry(False))

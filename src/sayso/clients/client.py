@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,10 @@ class Client:
 
     def user_files(self) -> list[Path]:
         raise NotImplementedError
+
+    def other_folders(self, project: Path) -> list[Path]:
+        """Where it keeps settings, beside the folders of its user files."""
+        return []
 
     def other_projects(self, servers: SettingsFile) -> list[Path]:
         """Project folders that one of the user's files mentions."""
@@ -131,6 +135,17 @@ class Client:
     def switch(self, server: ClientServer) -> Switch | None:
         """The setting that stops the client asking about this server, if a file holds one."""
         return None
+
+    def tool_switches(self, server: ClientServer, document: SettingsFile) -> list[Switch]:
+        """The settings in `document` that make the client ask about some of the server's tools."""
+        return []
+
+    def asks_too(self, server: ClientServer, open: Callable[[Path], SettingsFile], folder: Path) -> bool:
+        """Whether its files show that the client, run in `folder`, prompts for some call to this server."""
+        if not (switch := self.switch(server)):
+            return False
+        document = open(Path(switch.file))
+        return not switch.is_off(document) or bool(self.tool_switches(server, document))
 
     def shares_switch(self, name: str, other: str) -> bool:
         """Whether the switch for the server `name` can also silence a server called `other`."""

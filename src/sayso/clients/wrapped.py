@@ -114,7 +114,14 @@ def _filled_in(name: str, entry: ClientServer, wrapper: Wrapper, folder: Path) -
         # sayso run fills in a URL that is on its command line, and takes one from SAYSO_URL as it is.
         on_command_line = launch.url == wrapper.value("--url")
         url = expand_variables(text(launch.url), folder) if on_command_line else text(launch.url)
-        oauth = OAuth(scopes=launch.scopes)
+        client_id, redirect_uri = wrapper.value("--client-id"), wrapper.value("--redirect-uri")
+        secret = entry.env.get("SAYSO_CLIENT_SECRET") if client_id else None
+        oauth = OAuth(
+            scopes=launch.scopes,
+            client_id=client_id and text(client_id),
+            client_secret=text(secret) if secret else None,
+            redirect_uri=redirect_uri,
+        )
         return ServerConfig(name=name, url=url, headers=headers, sse=launch.sse, oauth=oauth)
     command, *args = map(text, launch.command)
     client_cwd = entry.entry.get("cwd") if entry.client.honours_cwd else None

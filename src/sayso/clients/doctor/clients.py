@@ -8,42 +8,84 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sayso.base.errors import SaysoError
-from sayso.clients.client import ClientServer
+from sayso.clients.client import Client, ClientServer, Unsupported
 from sayso.clients.doctor.finding import CheckResult, count, from_error
+from sayso.clients.hooks import install as hooks
 from sayso.clients.launch import Wrapper
+from sayso.clients.prompt_setting import Switch
 from sayso.clients.setup.discover import Survey
-from sayso.clients.setup.plan import stale_reason
+from sayso.clients.setup.prompts import check_safe, stale_reason
 from sayso.clients.setup.record import Record
 from sayso.clients.setup.wrapping import misread_by_sayso
 from sayso.clients.wrapped import home_of
 
 
-def check_clients(survey: Survey, home: Path) -> Iterator[CheckResult]:
-    yield from (from_error("client", problem) for problem in survey.problems)
+def check_clients(survey: Survey, home: Path, *, offline: bool) -> Iterator[CheckResult]:
     for client in survey.clients.values():
-        servers = [server for server in survey.servers if server.client is client]
-        if wrapped := [server for server in servers if server.wrapper]:
-            yield CheckResult("ok", "client", f"{client.title}: {count(len(wrapped), 'server')} wrapped.")
-        for server in servers:
-            if wrapper := server.wrapper:
-                yield from _wrapped(server, wrapper, home)
-            elif server.unguarded:
-                yield _unwrapped(server, survey)
+        try:
+            yield from _client(client, survey, home, offline)
+        except SaysoError as problem:
+            survey.report(problem)
     if not survey.servers and not survey.problems:
         yield CheckResult("note", "client", "No client has any servers.")
     try:
         for known in Record.read(home).servers:
-            if (
-                known.switch
-                and known.client in survey.clients
-                and (why := stale_reason(survey, known, known.switch))
-            ):
+            if known.client in survey.clients and (why := stale_reason(survey, known)):
                 title = survey.clients[known.client].title
                 message = f"{title}'s own prompt is still off for {known.keys[-1]}, but {why}."
                 yield CheckResult("error", "client", message, f"Run: sayso setup {known.client}")
     except SaysoError as problem:
-        if str(problem) not in map(str, survey.problems):
-            yield from_error("client", problem)
+        survey.report(problem)
+    yield from (from_error("client", problem) for problem in survey.problems)
+
+
+def _client(client: Client, survey: Survey, home: Path, offline: bool) -> Iterator[CheckResult]:
+    servers = [server for server in survey.servers if server.client is client]
+    takes_hooks = client.name in hooks.SUPPORTED and client.name not in survey.unreadable
+    has_hooks = takes_hooks and hooks.installed(client.name, survey.open)
+    if wrapped := [server for server in servers if server.wrapper]:
+        yield CheckResult("ok", "client", f"{client.title}: {count(len(wrapped), 'server')} wrapped.")
+    for server in servers:
+        if wrapper := server.wrapper:
+            yield from _wrapped(server, wrapper, home)
+        elif server.unguarded:
+            yield _unwrapped(server, survey, has_hooks)
+    yield from _asked_twice(client, [server for server in wrapped if server.enabled], survey)
+    if has_hooks:
+        yield from hooks.check(client.name, survey.open, home, survey.folder, offline=offline)
+    elif takes_hooks and survey.is_in_use(client):
+        message = f"{client.title} has no hooks, so your rules do not reach its own shell, editor and fetch."
+        yield CheckResult("note", "hook", message, f"Run: sayso setup {client.name} --hooks")
+
+
+def _asked_twice(client: Client, servers: list[ClientServer], survey: Survey) -> Iterator[CheckResult]:
+    if servers and not any(map(client.switch, servers)):
+        message = f"{client.title} may ask about a call too. Its files do not show that."
+        yield CheckResult(
+            "note", "client", message, "If it does, allow the wrapped servers in its own dialog."
+        )
+    by_fix: dict[str, list[str]] = {}
+    for server in servers:
+        if client.asks_too(server, survey.open, survey.folder) and (switch := client.switch(server)):
+            by_fix.setdefault(_way_to_one_prompt(server, switch, survey), []).append(server.name)
+    for fix, names in by_fix.items():
+        listed = ", ".join(dict.fromkeys(names))
+        message = f"Calls to {listed} are asked about twice: by {client.title}, and by sayso."
+        yield CheckResult("warning", "client", message, fix)
+
+
+def _way_to_one_prompt(server: ClientServer, switch: Switch, survey: Survey) -> str:
+    client, document = server.client, survey.open(switch.file)
+    try:
+        check_safe(survey, server, switch)
+    except (Unsupported, SaysoError) as reason:
+        instead = f"unwrap {server.name}, and let sayso's hook guard it"
+        return f"Setup keeps that prompt on: {str(reason).rstrip('.')}. Change that, or {instead}."
+    if client.tool_switches(server, document):
+        return f"Run: sayso setup {client.name} --recommended"
+    if not switch.is_off(document):
+        return f"Run: sayso setup {client.name} --no-client-prompts"
+    return f"Take the ask rules for it out of {client.title}'s other settings files."
 
 
 def _label(server: ClientServer) -> str:
@@ -72,11 +114,13 @@ def _wrapped(server: ClientServer, wrapper: Wrapper, home: Path) -> Iterator[Che
         )
 
 
-def _unwrapped(server: ClientServer, survey: Survey) -> CheckResult:
+def _unwrapped(server: ClientServer, survey: Survey, has_hooks: bool) -> CheckResult:
     switch, silent = server.client.switch(server), False
     with contextlib.suppress(SaysoError):
         silent = bool(switch and switch.is_off(survey.open(switch.file)))
     message = f"{_label(server)} is not wrapped" + (", and its own prompt is off" if silent else "")
+    if has_hooks:
+        return CheckResult("note", "client", f"{message}. sayso's hook applies your rules to it.")
     if obstacle := server.obstacle:
         fix = "Keep the client's own prompt on for it."
         return CheckResult("warning" if silent else "note", "client", f"{message}: {obstacle}.", fix)

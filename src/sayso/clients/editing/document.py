@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from sayso.base import files
 from sayso.base.errors import FileError, SaysoError
 from sayso.base.tomlfile import decode_text
 from sayso.clients.editing.editor import Editor
@@ -52,6 +53,10 @@ class SettingsFile:
         twin = copy.copy(self)
         twin.restore(self.original)
         return twin
+
+    def go_back_to(self, earlier: SettingsFile) -> None:
+        """Drop the edits made since `earlier` was copied from this."""
+        vars(self).update(vars(earlier))
 
     def get(self, keys: Keys) -> Any:
         node: Any = self.data
@@ -120,7 +125,7 @@ class SettingsFile:
 
     def _read(self) -> bytes | None:
         try:
-            return self.target.read_bytes()
+            return files.read_bytes(self.target)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as problem:
@@ -176,7 +181,7 @@ def _replace(path: Path, content: bytes) -> None:
             with contextlib.suppress(AttributeError, PermissionError):
                 os.chown(temporary, before.st_uid, before.st_gid)
             os.chmod(temporary, stat.S_IMODE(before.st_mode))
-        os.replace(temporary, path)
+        files.replace(temporary, path)
     except BaseException:
         os.unlink(temporary)
         raise

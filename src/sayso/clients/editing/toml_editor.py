@@ -30,6 +30,11 @@ class TomlEditor(Editor):
             table[keys[-1]] = _inline(value)
 
     def add(self, keys: KeyPath, key: str, value: Any, after: str | None) -> None:
+        if not keys and isinstance(value, dict) and any(isinstance(item, dict) for item in value.values()):
+            # Tables of tables get headers: an inline table could never be added to.
+            before = self.text.rstrip("\n")
+            self.text = (before + "\n\n" if before else "") + tomlkit.dumps({key: value})
+            return
         with self._table(keys, holding=keys) as table:
             if isinstance(table, InlineTable):  # appending to one loses its commas and spaces
                 items = {**table.unwrap(), key: value}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from sayso.clients.client import Client, ClientServer, Entry, folder_from
@@ -21,6 +22,10 @@ _WITHHELD = re.compile(
 )
 
 
+def claude_folder() -> Path:
+    return folder_from("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+
+
 class ClaudeCode(Client):
     name = "claude-code"
     title = "Claude Code"
@@ -30,6 +35,9 @@ class ClaudeCode(Client):
 
     def user_files(self) -> list[Path]:
         return [folder_from("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"]
+
+    def other_folders(self, project: Path) -> list[Path]:
+        return [claude_folder(), project / ".claude"]
 
     def other_projects(self, servers: SettingsFile) -> list[Path]:
         projects = servers.data.get("projects")
@@ -47,18 +55,42 @@ class ClaudeCode(Client):
 
     def switch(self, server: ClientServer) -> Switch | None:
         if server.folder is None:
-            file = folder_from("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "settings.json"
+            file = claude_folder() / "settings.json"
         elif server.folder.is_dir():
             file = server.folder / ".claude/settings.local.json"  # the one that is not shared with a team
         else:
             return None
-        return Switch(str(file), ("permissions", "allow"), f"mcp__{_plain(server.name)}", listed=True)
+        return Switch(str(file), ("permissions", "allow"), f"mcp__{plain_name(server.name)}", listed=True)
+
+    def tool_switches(self, server: ClientServer, document: SettingsFile) -> list[Switch]:
+        keys = ("permissions", "ask")
+        asks = _naming(server, document.get(keys))
+        return [Switch(str(document.path), keys, ask, listed=True, removed=True) for ask in asks]
+
+    def asks_too(self, server: ClientServer, open: Callable[[Path], SettingsFile], folder: Path) -> bool:
+        local = [
+            (server.folder or folder) / ".claude" / name for name in ("settings.json", "settings.local.json")
+        ]
+        files = [open(path) for path in (claude_folder() / "settings.json", *local)]
+        whole = f"mcp__{plain_name(server.name)}"
+        allows = {rule for file in files for rule in _naming(server, file.get(("permissions", "allow")))}
+        modes = [mode for file in files if (mode := file.get(("permissions", "defaultMode")))]
+        is_allowed = bool(allows & {whole, f"{whole}__*"}) or modes[-1:] == ["bypassPermissions"]
+        return not is_allowed or any(self.tool_switches(server, file) for file in files)
 
     def shares_switch(self, name: str, other: str) -> bool:
-        return _plain(name).partition("__")[0] == _plain(other).partition("__")[0]
+        return plain_name(name).partition("__")[0] == plain_name(other).partition("__")[0]
 
 
-def _plain(name: str) -> str:
+def _naming(server: ClientServer, rules: object) -> list[str]:
+    """Those of `rules` that are for the server or for one of its tools."""
+    form = re.compile(rf"mcp__{plain_name(server.name)}(__[\w*-]+)?")
+    listed = rules if isinstance(rules, list) else []
+    return list(dict.fromkeys(rule for rule in listed if isinstance(rule, str) and form.fullmatch(rule)))
+
+
+def plain_name(name: str) -> str:
+    """A server's name as a permission spells it."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 

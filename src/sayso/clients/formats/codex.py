@@ -15,6 +15,7 @@ from sayso.clients.client import (
     seconds_of,
     words_of,
 )
+from sayso.clients.editing.document import SettingsFile
 from sayso.clients.launch import Launch, Wrapper
 from sayso.clients.prompt_setting import Switch
 from sayso.net.variables import NETWORK_VARIABLES
@@ -96,6 +97,13 @@ class Codex(Client):
 
     def switch(self, server: ClientServer) -> Switch:
         return Switch(str(server.document.path), (*server.keys, "default_tools_approval_mode"), "approve")
+
+    def tool_switches(self, server: ClientServer, document: SettingsFile) -> list[Switch]:
+        tools = server.entry.get("tools")
+        names = tools if isinstance(tools, dict) else ()
+        places = [(*server.keys, "tools", tool, "approval_mode") for tool in names]
+        asking = [keys for keys in places if document.get(keys) not in (None, "approve")]
+        return [Switch(str(document.path), keys, "approve") for keys in asking]
 
 
 def _url_settings(launch: Launch) -> Entry:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from sayso.clients.client import Client, ClientServer, Entry, Unsupported, folder_from, seconds_of, xdg_config
 from sayso.clients.editing.document import SettingsFile
@@ -63,22 +64,46 @@ class Opencode(Client):
         return super().expand(re.sub(r"\{(?=env:|file:)", "${", text), folder)
 
     def switch(self, server: ClientServer) -> Switch:
-        return Switch(str(server.document.path), ("permission", _prefix(server.name) + "*"), "allow")
+        """Where opencode would ask, it goes before the narrower patterns, so that those still win."""
+        prefix, rules = tool_prefix(server.name), _rules(server.document)
+        asks = rules.get("*") == "ask" or self.tool_switches(server, server.document)
+        start = list(rules).index("*") + 1 if "*" in rules else 0
+        after_general = list(rules)[start:] if asks else []
+        narrower = [one for one in after_general if one != prefix + "*" and _reaches(one, prefix)]
+        keys = ("permission", prefix + "*")
+        return Switch(str(server.document.path), keys, "allow", before=next(iter(narrower), None))
+
+    def tool_switches(self, server: ClientServer, document: SettingsFile) -> list[Switch]:
+        prefix = tool_prefix(server.name)
+        asking = [one for one, action in _rules(document).items() if action == "ask" and one != prefix + "*"]
+        own = [one for one in asking if one.startswith(prefix)]
+        return [Switch(str(document.path), ("permission", pattern), "allow") for pattern in own]
+
+    def asks_too(self, server: ClientServer, open: Callable[[Path], SettingsFile], folder: Path) -> bool:
+        prefix, asks = tool_prefix(server.name), False  # with no pattern, opencode allows
+        files = [*self.user_files(), *((server.folder or folder) / name for name in self.project_files)]
+        merged = {pattern: action for path in files for pattern, action in _rules(open(path)).items()}
+        for pattern, action in merged.items():
+            if pattern.endswith("*") and prefix.startswith(pattern[:-1]):
+                asks = action == "ask"
+            elif _reaches(pattern, prefix) and action == "ask":
+                asks = True
+        return asks
 
     def shares_switch(self, name: str, other: str) -> bool:
-        return _overlap(_prefix(name), _prefix(other))
+        return _overlap(tool_prefix(name), tool_prefix(other))
 
     def check_switch(self, server: ClientServer, documents: Sequence[SettingsFile]) -> None:
-        prefix = _prefix(server.name)
+        prefix = tool_prefix(server.name)
         if own := next((name for name in _OWN_PERMISSIONS if name.startswith(prefix)), None):
             raise Unsupported(f"{prefix}* would also allow opencode's own {own}")
         for document in documents:
-            rules = document.get(("permission",))
-            for pattern, action in (rules if isinstance(rules, dict) else {"*": rules or "allow"}).items():
-                start, *wild = re.split(r"[*?]", pattern)
-                matches = _overlap(start, prefix) if wild else start.startswith(prefix)
-                general = pattern in ("*", prefix + "*") and action == "ask"
-                if matches and action != "allow" and not general:
+            rules = _rules(document)
+            before = self.switch(server).before if document is server.document else None
+            overridden = list(rules)[: list(rules).index(before)] if before else list(rules)
+            for pattern in overridden:
+                general = pattern in ("*", prefix + "*") and rules[pattern] == "ask"
+                if _reaches(pattern, prefix) and rules[pattern] != "allow" and not general:
                     raise Unsupported(f"{prefix}* would override your permission for {pattern}")
             tools = document.get(("tools",))
             for pattern in [name for name, on in tools.items() if not on] if isinstance(tools, dict) else ():
@@ -88,8 +113,20 @@ class Opencode(Client):
                     )
 
 
-def _prefix(name: str) -> str:
+def tool_prefix(name: str) -> str:
+    """What opencode puts before the names of a server's tools."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name) + "_"
+
+
+def _rules(document: SettingsFile) -> dict[str, Any]:
+    rules = document.get(("permission",))
+    return rules if isinstance(rules, dict) else {"*": rules} if rules else {}
+
+
+def _reaches(pattern: str, prefix: str) -> bool:
+    """Whether a pattern can match a tool of the server with this prefix."""
+    start, *wild = re.split(r"[*?]", pattern)
+    return _overlap(start, prefix) if wild else start.startswith(prefix)
 
 
 def _overlap(one: str, other: str) -> bool:

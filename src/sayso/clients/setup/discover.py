@@ -18,6 +18,7 @@ class Survey:
     """Each file is read once, however many links or clients lead to it."""
 
     def __init__(self, clients: Iterable[Client], folder: Path) -> None:
+        self.folder = folder
         self.clients = {client.name: client for client in clients}
         self.documents: dict[str, SettingsFile] = {}
         self.problems: list[SaysoError] = []
@@ -49,6 +50,12 @@ class Survey:
 
     def files_of(self, client: Client) -> list[SettingsFile]:
         return self._files[client.name]
+
+    def is_in_use(self, client: Client) -> bool:
+        """Whether it has left a settings file or folder, for the user or in this project."""
+        folders = [folder for file in client.user_files() if (folder := file.parent) != Path.home()]
+        has_files = any(document.original is not None for document in self.files_of(client))
+        return has_files or any(map(os.path.isdir, [*folders, *client.other_folders(self.folder)]))
 
     def servers_in(self, client: Client, path: str | Path, project: Path | None) -> Iterator[ClientServer]:
         document = self.open(path)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from sayso.base.errors import FileError, SaysoError, suggestion
+import tomlkit
+
+from sayso.base.errors import FileError, suggestion
 from sayso.base.jsonfile import read_json
+from sayso.base.tomlfile import read_text
 from sayso.clients.client import folder_from
 from sayso.clients.formats.gemini import gemini_folder
 from sayso.policy.loader import policy_paths, read_path
-from sayso.state.config.home import make_private, write_private
-from sayso.state.config.trust import Trust, TrustEntry, key, save_trust
+from sayso.state.config.trust import Trust, key
 
 _LEVELS = ("TRUST_FOLDER", "TRUST_PARENT", "DO_NOT_TRUST")
 
@@ -26,12 +28,21 @@ def uncopied_policies(home: Path) -> dict[Path, Path]:
     }
 
 
-def new_policies(home: Path) -> dict[Path, Path]:
-    """One bad file fails them all, since it may hold the deny that limits another's allow."""
+def new_policies(home: Path) -> dict[Path, bytes]:
+    """Each copy's content. One bad file fails them all: it may hold the deny that limits another's allow."""
     copies = uncopied_policies(home)
     for source in copies:
         read_path(source, "user")
-    return copies
+    return {copy: _marked(source) for source, copy in copies.items()}
+
+
+def _marked(source: Path) -> bytes:
+    """An allow that was written for another program must not lift sayso's guards."""
+    policy = tomlkit.parse(read_text(source))
+    allows = [rule for rule in policy.get("rule", ()) if rule.get("decision") == "allow"]
+    for rule in allows:
+        rule["importedFrom"] = "Gemini CLI"
+    return tomlkit.dumps(policy).encode()
 
 
 def new_folders(home: Path) -> dict[Path, bool]:
@@ -53,15 +64,3 @@ def new_folders(home: Path) -> dict[Path, bool]:
         for folder, trusted in folders.items()
         if str(folder) not in trust.entries and trust.state(folder) != "distrusted"
     }
-
-
-def carry_over(home: Path, policies: dict[Path, Path], folders: dict[Path, bool]) -> None:
-    for source, copy in policies.items():
-        make_private(home)
-        try:
-            write_private(copy, source.read_bytes())
-        except OSError as problem:
-            raise SaysoError(f"cannot copy {source} to {copy}: {problem.strerror}") from None
-    # No entry vouches for a folder's own sayso files: the user has not seen those. Distrust is saved first.
-    for folder in sorted(folders, key=folders.__getitem__):
-        save_trust(home, folder, TrustEntry(folders[folder]))

@@ -18,7 +18,7 @@ from sayso.clients.prompt_setting import Switch
 from sayso.state.config.home import make_private, write_private
 from sayso.state.db.database import newer_format
 
-FORMAT = 1
+FORMAT = 2  # a record of format 1 lacks only the fields that have been added
 
 
 class FileRecord(Struct):
@@ -36,12 +36,25 @@ class ServerRecord(Struct):
     before: dict[str, Any] | None = None  # None: it was already wrapped
     prompt_was_off: bool = False
     switch: Switch | None = None  # the one that setup turned off
+    tool_switches: list[Switch] = []  # and those for single tools, whose asks it carried over
+
+    @property
+    def switches(self) -> list[Switch]:
+        """In the order for turning them back on."""
+        return [*reversed(self.tool_switches), *([self.switch] if self.switch else [])]
+
+
+class PolicyRecord(Struct):
+    client: str
+    written: str  # the digest of what setup wrote
 
 
 class Record(Struct):
     format: int = FORMAT
     files: dict[str, FileRecord] = {}  # by real path
     servers: list[ServerRecord] = []
+    policies: dict[str, PolicyRecord] = {}  # by their names in the home's `policies`
+    folders: dict[str, bool] = {}  # those trusted or distrusted after Gemini CLI
 
     @classmethod
     def read(cls, home: Path) -> Record:
@@ -50,7 +63,7 @@ class Record(Struct):
             saved = json.loads(path.read_bytes())
             if saved["format"] > FORMAT:
                 raise newer_format(path, saved["format"], FORMAT)
-            return msgspec.convert(saved, cls)
+            return msgspec.convert(saved | {"format": FORMAT}, cls)
         except (FileNotFoundError, NotADirectoryError):
             return cls()
         except (OSError, ValueError, LookupError, TypeError, msgspec.ValidationError) as problem:
@@ -88,6 +101,18 @@ def back_up(home: Path, document: SettingsFile) -> str | None:
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{mark}-{document.path.name.lstrip('.')}"
     _write(home, f"backups/{name}", document.original)
     return name
+
+
+def write_policy(home: Path, path: Path, content: bytes) -> None:
+    """No content removes the file."""
+    try:
+        if content:
+            make_private(home)
+            write_private(path, content)
+        else:
+            path.unlink(missing_ok=True)
+    except OSError as problem:
+        raise SaysoError(f"cannot write {path}: {problem.strerror}") from None
 
 
 def backups(home: Path) -> Path:

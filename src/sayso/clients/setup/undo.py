@@ -8,10 +8,13 @@ from pathlib import Path
 from sayso.base.errors import SaysoError
 from sayso.clients.client import Client, ClientServer
 from sayso.clients.editing.document import SettingsFile
+from sayso.clients.hooks import install as hooks
 from sayso.clients.launch import Wrapper
+from sayso.clients.setup.carry_over import read_if_there
 from sayso.clients.setup.discover import Survey
-from sayso.clients.setup.record import FileRecord, Record, back_up, backups, digest
+from sayso.clients.setup.record import FileRecord, Record, back_up, backups, digest, write_policy
 from sayso.clients.setup.wrapping import unwrapped
+from sayso.state.config.trust import Trust, TrustEntry, save_trust
 
 
 class Undo:
@@ -19,6 +22,8 @@ class Undo:
         self.survey, self.home = survey, home
         self.record = Record.read(home)
         self.notes: list[str] = []
+        self.policies: list[Path] = []  # carried-over files, to remove
+        self.folders: list[Path] = []  # carried-over decisions on trust, to forget
         self._done: set[str] = set()
         self._with_servers: set[SettingsFile] = set()
         for client in survey.clients.values():
@@ -27,6 +32,7 @@ class Undo:
                 self._undo(client)
                 for document in self.changes:
                     document.check_writable()
+                self._find_carried(client)
                 self._done.add(client.name)
             except SaysoError as problem:
                 survey.report(problem)
@@ -48,9 +54,17 @@ class Undo:
             back_up(self.home, document)
         for document in changes:
             document.save()
-        files = {path: file for path, file in record.files.items() if file.client not in self._done}
-        servers = [known for known in record.servers if known.client not in self._done]
-        if (rest := Record(files=files, servers=servers)) != record:
+        for path in self.policies:
+            write_policy(self.home, path, b"")
+        for folder in self.folders:
+            save_trust(self.home, folder, None)
+        rest = Record(
+            files={path: file for path, file in record.files.items() if file.client not in self._done},
+            servers=[known for known in record.servers if known.client not in self._done],
+            policies={name: one for name, one in record.policies.items() if one.client not in self._done},
+            folders={} if "gemini" in self._done else record.folders,
+        )
+        if rest != record:
             rest.save(self.home)
 
     def _undo(self, client: Client) -> None:
@@ -59,13 +73,37 @@ class Undo:
         self._with_servers.update(server.document for server, _ in wrapped)
         restored = [self.survey.open(path) for path, file in files.items() if self._restore(path, file)]
         for known in reversed(self.record.servers):
-            if known.client == client.name and known.switch:
-                known.switch.turn_on(self.survey.open(known.switch.file))
+            for switch in known.switches if known.client == client.name else ():
+                if (document := self.survey.open(switch.file)) not in restored:
+                    switch.turn_on(document)
+        if client.name in hooks.SUPPORTED:
+            hooks.remove(client.name, self.survey.open)
         for server, wrapper in wrapped:
             if server.document not in restored:
                 self._unwrap(server, wrapper)
             if not server.wrapper:
                 self._turn_prompt_on(server)
+
+    def _find_carried(self, client: Client) -> None:
+        """A file that the user has edited is theirs now, and so is a decision that they have made since."""
+        folder = self.home / "policies"
+        written = {
+            name: one.written for name, one in self.record.policies.items() if one.client == client.name
+        }
+        names = {*written, *(path.name for path in folder.glob(f"from-{client.name}*.toml"))}
+        found = {
+            folder / name: content for name in sorted(names) if (content := read_if_there(folder / name))
+        }
+        entries = Trust.read(self.home).entries if client.name == "gemini" and self.record.folders else {}
+        for path, content in found.items():
+            if digest(content) == written.get(path.name):
+                self.policies.append(path)
+            else:
+                self.notes.append(
+                    f"{path} may hold your edits, so it stays. Delete it to be rid of its rules."
+                )
+        carried = self.record.folders.items()
+        self.folders += [Path(name) for name, trusted in carried if entries.get(name) == TrustEntry(trusted)]
 
     def _servers(self, client: Client) -> list[ClientServer]:
         """Those in reach from here, and those in other projects that setup has changed."""

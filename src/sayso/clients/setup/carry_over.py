@@ -1,0 +1,90 @@
+"""Clients' permissions as policy files in the home: one for the user's, and one for each project's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sayso.base.errors import SaysoError
+from sayso.clients.client import Client, ClientServer
+from sayso.clients.editing.document import SettingsFile
+from sayso.clients.permissions import claude_code, codex, gemini, opencode
+from sayso.clients.permissions.model import Permissions, Sources
+from sayso.clients.permissions.policy_file import policy_text
+from sayso.clients.setup.discover import Survey, project_folders
+from sayso.clients.setup.record import Record, digest
+from sayso.state.config.trust import Trust
+
+READERS: dict[str, Callable[[Sources], Iterator[Permissions]]] = {
+    "claude-code": claude_code.read,
+    "codex": codex.read,
+    "gemini": gemini.read,
+    "opencode": opencode.read,
+}
+
+
+@dataclass
+class CarriedFile:
+    client: Client
+    path: Path
+    content: bytes  # empty if there is no rule
+    permissions: Permissions
+
+
+def carried_files(
+    client: Client, survey: Survey, record: Record, home: Path, newly_wrapped: list[ClientServer]
+) -> list[CarriedFile]:
+    """Raises SaysoError if one of the client's files cannot be read, since it may hold a deny."""
+    servers = [server for server in survey.servers if server.client is client]
+    wrapped_before = [server for server in servers if server.wrapper and server not in newly_wrapped]
+    sources = Sources(
+        _users_view(client, survey, record, wrapped_before), servers, project_folders(survey.folder)
+    )
+    trust, files = Trust.read(home), []
+    for found in READERS[client.name](sources):
+        if found.project and trust.state(found.project) == "distrusted":
+            found.drop_allows("you distrust this project")
+        content = policy_text(found, client.title).encode()
+        files.append(CarriedFile(client, _path(home, client, found.project), content, found))
+    return files
+
+
+def _users_view(
+    client: Client, survey: Survey, record: Record, wrapped: list[ClientServer]
+) -> Callable[[Path], SettingsFile]:
+    """Opens files as they would be had no prompt been turned off for sayso's sake."""
+    copies: dict[Path, SettingsFile] = {}
+
+    def open_copy(path: str | Path) -> SettingsFile:
+        document = survey.open(path)
+        if document.target not in copies:
+            copies[document.target] = document.unedited()
+        return copies[document.target]
+
+    for known in record.servers:
+        for switch in known.switches if known.client == client.name else ():
+            switch.turn_on(open_copy(switch.file))
+    # With or without a record, a prompt that went off after its server was wrapped is no permission.
+    for server in wrapped:
+        was_off = (earlier := record.find(server)) and earlier.prompt_was_off
+        if not was_off and (own := client.switch(server)):
+            own.turn_on(open_copy(own.file))
+    return open_copy
+
+
+def _path(home: Path, client: Client, project: Path | None) -> Path:
+    name = f"from-{client.name}"
+    if project:
+        name += f"-{re.sub(r'[^A-Za-z0-9_-]', '_', project.name)[:40]}-{digest(bytes(project))[:8]}"
+    return home / "policies" / f"{name}.toml"
+
+
+def read_if_there(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+    except OSError as problem:
+        raise SaysoError(f"cannot read {path}: {problem.strerror}") from None
