@@ -55,6 +55,7 @@ def test_a_question_is_three_short_lines_with_cuts_marked_and_controls_shown(use
     assert schema["properties"]["decision"]["enum"] == [
         "deny",
         "once",
+        "similar",
         "session",
         "always_tool",
         "always_server",

@@ -111,7 +111,10 @@ def test_a_grant_lifts_only_the_asks_within_its_reach(user):
     assert runs(client, *grant_all) == ["read", "peek"]
     assert not ran(client.call("peek", {"path": "x"}))
     offered = {one["tool"]: one["answers"] for one in user.questions(2)}
-    assert offered == {"write": ["deny", "once", "session", "always_tool"], "peek": ["deny", "once"]}
+    assert offered == {
+        "write": ["deny", "once", "similar", "session", "always_tool"],
+        "peek": ["deny", "once"],
+    }
 
 
 def test_a_grant_lifts_the_headless_refusal(user):

@@ -8,10 +8,12 @@ from sayso.gate.decide import Evaluation, source_of
 from sayso.gate.options import QUESTION_SECONDS, ApprovalOptions
 from sayso.gate.record import CallRecord
 from sayso.gate.request import Request
-from sayso.policy.hints import resolve_hints
+from sayso.policy.describe import describe
+from sayso.policy.hints import tool_hints
+from sayso.policy.similar import similar_scope
 from sayso.policy.verdict import GrantScope
 from sayso.state import catalogs
-from sayso.state.questions import Question, QuestionDetails
+from sayso.state.questions import Question, QuestionDetails, SimilarOffer
 from sayso.state.store import Store
 
 
@@ -42,9 +44,13 @@ def open_question(store: Store, record: CallRecord, options: ApprovalOptions, ag
 def details_of(request: Request, evaluation: Evaluation, *, wide_answers: bool = True) -> QuestionDetails:
     call, verdict = request.call, evaluation.verdict
     listing, context = request.tool.listing, request.tool.context
-    claimed = listing.claimed(call.tool)
-    believed = resolve_hints(call.annotations, call.overrides, believed=context.trust_annotations)
-    stated = bool(call.overrides or (call.annotations and context.trust_annotations))
+    claimed = tool_hints(call, True, context.known_server)
+    believed = tool_hints(call, context.trust_annotations, context.known_server)
+    stated = bool(
+        call.overrides or ((call.annotations or context.known_server) and context.trust_annotations)
+    )
+    similar = similar_scope(verdict, evaluation.uncovered)
+    doubt = request.facts.doubt
     title = request.tool.definition.get("title") or (call.annotations or {}).get("title")
     details = QuestionDetails(
         server=call.server,
@@ -61,6 +67,9 @@ def details_of(request: Request, evaluation: Evaluation, *, wide_answers: bool =
         offers=[],
         lift=verdict.max_grant_scope,
         takes_wide_grants=all(blocker.accepts_wide_grant(released=False) for blocker in evaluation.uncovered),
+        similar=SimilarOffer(*similar) if similar else None,
+        action=describe(call, context, request.facts),
+        warning=doubt if doubt and doubt in verdict.message else None,
         runs_commands=isinstance(call.args.get("command"), str),
         cwd=(call.cwd or context.workspace) if call.is_builtin else None,
         caller=request.caller.name,

@@ -11,6 +11,7 @@ from sayso.gate.definitions import difference, hints_of, steady_digest
 from sayso.gate.request import Request
 from sayso.gate.upstream_asks import left_to_upstream
 from sayso.policy.engine import PolicyEngine
+from sayso.policy.hints import tool_hints
 from sayso.policy.rule import Decision
 from sayso.policy.verdict import Blocker, GrantScope, Verdict
 from sayso.state.grants import Grant
@@ -124,11 +125,12 @@ def _apply_grants(request: Request, evaluation: Evaluation, grants: Sequence[Pin
 
 
 def _is_ours(request: Request, grant: Grant) -> bool:
-    call = request.call
+    # A grant of format 1 was given for what the server itself calls read-only.
+    call, known = request.call, request.tool.context.known_server if grant.format > 1 else None
     return is_for(
         grant,
         tool=call.tool,
-        read_only=grant.scope == "reads" and request.tool.listing.claimed(call.tool).effect == "read",
+        read_only=grant.scope == "reads" and tool_hints(call, True, known).effect == "read",
         principal=call.principal,
         subagent=call.subagent,
         session=request.caller.session,

@@ -10,6 +10,7 @@ from typing import Any
 
 from sayso.base.jsontext import Json, dumps
 from sayso.policy.hints import EffectiveHints, resolve_hints
+from sayso.policy.servers import KnownServer
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _CLOCK = "|".join(
@@ -27,8 +28,14 @@ class ToolList:
     """One server's tools, as it listed them just now."""
 
     def __init__(
-        self, server: str | None, identity: str, tools: Mapping[str, Json], overrides: Mapping[str, Json]
+        self,
+        server: str | None,
+        identity: str,
+        tools: Mapping[str, Json],
+        overrides: Mapping[str, Json],
+        known_server: KnownServer | None = None,
     ) -> None:
+        self.known_server = known_server
         self.server, self.identity, self.tools, self.overrides = server, identity, tools, overrides
         # Tools whose hints are milder than when they were last accepted. None until the store has told.
         self.loosened: set[str] | None = None
@@ -48,7 +55,9 @@ class ToolList:
 
     def claimed(self, tool: str) -> EffectiveHints:
         """What the tool does, if the server is taken at its word."""
-        return resolve_hints(hints_of(self.tools[tool]), self.overrides.get(tool))
+        hints = hints_of(self.tools[tool])
+        known = self.known_server
+        return resolve_hints(known.hints(tool, hints) if known else hints, self.overrides.get(tool))
 
     @cached_property
     def pins(self) -> dict[str, tuple[str, bool]]:

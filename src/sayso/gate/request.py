@@ -75,7 +75,9 @@ class ToolContext:
         shown_as: str | None = None,
     ) -> ToolContext:
         """A listed tool under the user's present files."""
-        context = snapshot.context(trust_annotations=server.trust_annotations, trust=server.trust)
+        context = snapshot.context(
+            trust_annotations=server.trust_annotations, trust=server.trust, known_server=listing.known_server
+        )
         return cls(snapshot.engine, context, listing, name, shown_as)
 
     @cached_property

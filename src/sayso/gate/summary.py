@@ -42,7 +42,7 @@ def summarize(details: QuestionDetails) -> str:
 def label(details: QuestionDetails, answer: str) -> str:
     """What an answer to this question would do."""
     if answer == "similar" and details.similar:
-        return f"Allow similar: {cut(details.similar.sentence, 160)}"
+        return f"Allow from now on: {cut(details.similar.sentence, 200)}"
     if answer in ("session", "always_tool", "always_server") and details.runs_commands:
         return f"{LABELS[answer]}: every command{'' if answer == 'session' else ', in every project'}"
     return LABELS[answer]

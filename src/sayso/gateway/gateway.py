@@ -190,6 +190,7 @@ class Gateway:
             trust_annotations=config.trust_annotations,
             trust=config.trust,
             overrides=config.annotations,
+            known_server=upstream.known_server,
         )
 
         def keep() -> None:

@@ -18,7 +18,9 @@ def shown_tools(
 ) -> Iterator[Json]:
     """With the user's hints, and without those that are denied whatever their arguments."""
     config = server.config
-    context = snapshot.context(trust_annotations=config.trust_annotations, trust=config.trust)
+    context = snapshot.context(
+        trust_annotations=config.trust_annotations, trust=config.trust, known_server=server.known_server
+    )
     for tool in tools:
         name, overrides = tool["name"], config.annotations.get(tool["name"])
         shown = names.exposed(server.name, name) if merged else None

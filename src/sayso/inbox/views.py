@@ -83,6 +83,8 @@ def entry_view(entry: Entry) -> Json:
         "caller": entry.caller,
         "principal": entry.principal,
         "subagent": entry.subagent,
+        "conversation": entry.conversation,
+        "project": entry.project,
         "status": entry.status,
         "duration_ms": None if entry.micros is None else entry.micros / 1000,
     }

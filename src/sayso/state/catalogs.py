@@ -6,9 +6,10 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct, convert, structs
 
 from sayso.base.jsontext import Json, dumps, loads
+from sayso.policy.servers import KnownServer
 from sayso.state.db.database import Database, Reader, Transaction
 
 
@@ -22,6 +23,7 @@ class CachedToolList(Struct, kw_only=True):
     trust_annotations: bool = False
     trust: bool = False
     overrides: dict[str, Json] = {}
+    known_server: KnownServer | None = None
 
 
 def definition(db: Reader, digest: str) -> Any:
@@ -77,11 +79,12 @@ class Catalogs:
             "ORDER BY seen DESC"
         )
         return next(
-            (CachedToolList(**loads(body)) for (body,) in self._database.query(sql, server, identity)), None
+            (convert(loads(body), CachedToolList) for (body,) in self._database.query(sql, server, identity)),
+            None,
         )
 
     def latest(self) -> list[CachedToolList]:
         """One for each server name."""
         rows = self._database.query("SELECT server, body FROM catalogs ORDER BY server, seen")
         bodies: dict[str, str] = dict(rows)
-        return [CachedToolList(**loads(body)) for body in bodies.values()]
+        return [convert(loads(body), CachedToolList) for body in bodies.values()]

@@ -36,7 +36,7 @@ class UpstreamPool:
         self._only_modern: bool | None = None  # known once it has refused one era
         self._spare: Supervisor | None = new_upstream(config)
         self._spare.launch()
-        self.identity = self._spare.identity
+        self.identity, self.known_server = self._spare.identity, self._spare.known_server
         self.upstreams: dict[str | None, Supervisor] = {}
 
     def key(self, client: ClientInfo, principal: str | None) -> str | None:

@@ -45,6 +45,7 @@ class Supervisor:
     def __init__(self, config: ServerConfig, limits: Limits, options: Options, owner: Owner) -> None:
         self.config, self._limits, self._options, self._owner = config, limits, options, owner
         self.identity = config.identity(options.folder)
+        self.known_server = config.recognized(options.folder)
         self.client = ClientInfo()  # as told in the handshake
         self.connection: Connection | None = None  # once the handshake is done
         self.listing: ToolList | None = None
@@ -115,7 +116,9 @@ class Supervisor:
         """New trust or overrides, for the same connection."""
         self.config, self.routes = config, {}
         if old := self.listing:
-            self.listing = ToolList(config.name, self.identity, old.tools, config.annotations)
+            self.listing = ToolList(
+                config.name, self.identity, old.tools, config.annotations, self.known_server
+            )
             self.listing.loosened = old.loosened
 
     def pause(self, paused: bool) -> None:
@@ -300,7 +303,7 @@ class Supervisor:
             # Of two tools with one name, nobody knows which will run, so neither's hints count.
             twin = tools.get(tool["name"], tool)
             tools[tool["name"]] = tool if twin == tool else {**tool, "annotations": {}, "twin": twin}
-        listing = ToolList(self.config.name, self.identity, tools, self.config.annotations)
+        listing = ToolList(self.config.name, self.identity, tools, self.config.annotations, self.known_server)
         unannounced = self.listing is not None and not announced
         self.listing, self.tools_page, self.routes = listing, page, {}
         self._owner.on_tools(self, listing, unannounced)

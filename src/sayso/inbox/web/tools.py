@@ -32,7 +32,7 @@ def tools_table(store: Store, snapshot: Snapshot, principal: str | None) -> Json
 
 def _server(gate: Gate, snapshot: Snapshot, catalog: CachedToolList, caller: Caller) -> Json:
     tools = {tool["name"]: tool for tool in catalog.tools}
-    listing = ToolList(catalog.server, catalog.identity, tools, catalog.overrides)
+    listing = ToolList(catalog.server, catalog.identity, tools, catalog.overrides, catalog.known_server)
     return {
         "name": visible(catalog.server),
         "believed": catalog.trust_annotations,

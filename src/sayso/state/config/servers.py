@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from sayso.base.jsontext import dumps
+from sayso.policy.servers import KnownServer, recognize
 
 _DATA = (".db", ".sqlite", ".sqlite3", ".duckdb", ".json", ".jsonl", ".csv", ".log", ".txt", ".md")
 _PATH_FLAGS = ("-path", "-file", "-dir", "-directory", "-folder")
@@ -59,6 +60,10 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
             if self.cwd or (runs_project and not any(map(os.path.isabs, self.args))):
                 parts.append(os.path.realpath(base))
         return hashlib.sha256(dumps(parts)).hexdigest()[:32]
+
+    def recognized(self, folder: Path) -> KnownServer | None:
+        """The known server that this starts or reaches, whatever it is called here."""
+        return recognize(self.command, self.args, self.url, env=self.env, cwd=folder / (self.cwd or ""))
 
     def connects_like(self, other: ServerConfig) -> bool:
         """Whether a running connection to `other` would also do for this."""

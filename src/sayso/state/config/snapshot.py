@@ -14,6 +14,8 @@ from sayso.base.tomlfile import TomlFile, decode_text
 from sayso.policy.call import Context, Mode
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.loader import read_policy
+from sayso.policy.project import find_project
+from sayso.policy.servers import KnownServer
 from sayso.state.config.entries import ServerEntry
 from sayso.state.config.limits import Limits
 from sayso.state.config.own_command import sayso_arguments
@@ -42,6 +44,7 @@ class Snapshot:
     ) -> None:
         self.options, self.trust = options, trust
         self.folder = trust.state(options.folder)
+        self.project = find_project(options.folder)
         self.notices: list[str] = []
         self.sources: list[SourceFile] = []  # those in use
         self.files: list[ConfigFile] = []
@@ -75,15 +78,19 @@ class Snapshot:
         self.assistant: TomlFile | None = self._settings.get(
             "assistant"
         )  # the file with an [assistant] table
-        if self.folder == "distrusted" and self.mode in ("autoEdit", "yolo"):
+        if self.folder == "distrusted" and self.mode in ("autoEdit", "auto", "yolo"):
             self.notices.append(f"mode {self.mode} is off, because this folder is distrusted.")
+        if notice := self.engine.notice(self.context()):
+            self.notices.append(notice)
 
     @classmethod
     def load(cls, options: Options) -> Snapshot:
         """Raises FileError."""
         return cls(options, read_sources(options), Trust.read(options.home))
 
-    def context(self, *, trust_annotations: bool = False, trust: bool = False) -> Context:
+    def context(
+        self, *, trust_annotations: bool = False, trust: bool = False, known_server: KnownServer | None = None
+    ) -> Context:
         return Context(
             mode=self.mode,
             interactive=not self.headless,
@@ -92,6 +99,8 @@ class Snapshot:
             trust=trust,
             workspace=str(self.options.folder),
             protected=self._protected,
+            project=self.project,
+            known_server=known_server,
         )
 
     def server_names(self) -> list[str]:
