@@ -67,7 +67,7 @@ async def test_an_answer_that_was_not_offered_approves_nothing(gate, capsys):
     answer(gate, "always_server")
     with pytest.raises(CallRefused):
         await gate.authorize(ToolCall(None, "plain"))
-    assert "Use one of: deny, once, session, always_tool\n" in capsys.readouterr().err
+    assert "Use one of: deny, once, similar, session, always_tool\n" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("subscriber", BROKEN)
