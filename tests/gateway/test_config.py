@@ -28,7 +28,7 @@ NO_WAIT = ("--wait", 0)
         ("[mcpServers.a.annotations.a.b]\nreadOnlyHint = true\n", 1, 'in quotes: "a.b"'),
         ('\n[mcpserver.a]\ncommand = "x"\n', 2, "Did you mean 'mcpServers'"),
         ("[limits]\nmaxDepth = 0\n", 2, ">= 8"),
-        ('mode = "auto"\n', 1, "autoEdit"),
+        ('mode = "autoedit"\n', 1, "autoEdit"),
         ("[mcpServers.a]\ncommand = npx\n", 2, "quotes"),
         ('[[rule]]\ndecision = "allow"\ntoolname = "x"\n', 3, "toolName"),
     ],

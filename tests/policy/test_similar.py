@@ -246,6 +246,13 @@ def test_no_grant_turns_a_deny_into_anything_else(world):
             "Edits notes.md, 1 line",
         ),
         ("sqlite", "write_query", {"query": "DELETE FROM orders WHERE id = 1"}, "Runs DELETE on orders"),
+        (
+            "git",
+            "git_create_branch",
+            {"repo_path": "@.", "branch_name": "b"},
+            "Git: create branch (b, this project)",
+        ),
+        (None, "shell", {"command": "git checkout -- ."}, "Runs a command, which discards work"),
         ("unknown", "write_file", {"path": "@notes.md"}, None),
     ],
 )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,6 +11,7 @@ from sayso.base.text import cut
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.conditions.hosts import host_pattern
 from sayso.policy.facts import NO_FACTS, Facts
+from sayso.policy.touches.guess import leaves
 from sayso.policy.touches.inspection import Inspection, inspect
 from sayso.policy.touches.model import Touches
 from sayso.policy.wording import listed
@@ -31,9 +34,9 @@ def describe(call: ToolCall, context: Context, facts: Facts = NO_FACTS) -> str |
         phrases = _about_files(inspection, touches)
     else:
         phrases = _about_action(inspection)
-    if touches.danger and not touches.is_plain:
-        phrases.append(touches.danger)
     line = listed(phrases)
+    if line and touches.danger and not touches.is_plain:
+        line += f", which {touches.danger}"
     return line[0].upper() + line[1:] if line else None
 
 
@@ -44,7 +47,7 @@ def _about_command(inspection: Inspection) -> list[str]:
         return phrases
     # The words of a scope say what is run, without the `cd` and the `| tail` around it.
     running = [part for part in parts if not part.is_plain]
-    if running and all(part.scope for part in running) and inspection.parts[0].complete | (len(parts) == 1):
+    if running and all(part.scope for part in running) and (inspection.parts[0].complete or len(parts) == 1):
         changed = Touches(files=tuple(use for use in whole.files if use.changes))
         commands = (f"`{' '.join(part.scope or ())}`" for part in running)
         return [f"runs {_some(commands)}", *_about_files(inspection, changed)]
@@ -61,13 +64,16 @@ def _about_action(inspection: Inspection) -> list[str]:
         return ["reads secrets"]
     if known.edit:  # only the server knows where a relative path leads
         return [f"changes {_some(path for _, path in known.unresolved)}"] if known.unresolved else []
-    values = [(aim.kind, value) for aim in inspection.aims.values() for value in aim.values]
-    where = [inspection.places.shown(value) if kind == "path" else str(value) for kind, value in values]
-    where += [host_pattern(url) or url for url in known.urls]
-    server = inspection.context.known_server
-    verb = {"read": "reads from", "write": "adds to or changes", "destructive": "changes or deletes data in"}
+    # The tool's own name says what it does, and its aims and ids say to what.
+    server, places = inspection.context.known_server, inspection.places
+    words = re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", inspection.call.tool).lower().split()
     title = server.title if server else ""
-    return [f"{verb[known.effect]} {title}" + (f" ({_some(where)})" if where else "")]
+    action = " ".join(word for word in words if word != title.lower())
+    aims = [(aim.kind, value) for aim in inspection.aims.values() for value in aim.values]
+    details = [str(value) for _, value in leaves(known.makes | known.ids)]
+    details += [places.shown(value) if kind == "path" else str(value) for kind, value in aims]
+    details += [host_pattern(url) or url for url in known.urls]
+    return [f"{title}: {action}" + (f" ({', '.join(_short(details))})" if details else "")]
 
 
 def _about_files(inspection: Inspection, touches: Touches) -> list[str]:
@@ -128,13 +134,15 @@ def _changed_lines(args: Mapping[str, Any]) -> int | None:
 
 
 def _lines_that_differ(old: str, new: str) -> int:
-    from collections import Counter
-
     before, after = Counter(old.splitlines()), Counter(new.splitlines())
     return max((before - after).total(), (after - before).total())
 
 
-def _some(items: Iterable[str]) -> str:
+def _short(items: Iterable[str]) -> list[str]:
     unique = [item if len(item) <= 120 else f"{item[:40]}…{item[-79:]}" for item in dict.fromkeys(items)]
     more = len(unique) - _MOST_NAMED
-    return listed(unique if more <= 1 else [*unique[:_MOST_NAMED], f"{more} more"])
+    return unique if more <= 1 else [*unique[:_MOST_NAMED], f"{more} more"]
+
+
+def _some(items: Iterable[str]) -> str:
+    return listed(_short(items))

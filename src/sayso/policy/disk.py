@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Iterator, Mapping
 
-from sayso.base.paths import HERE
+from sayso.base.paths import HERE, LINUX
 
 LONGEST = 4096  # of a path
 POSIX = os.sep == "/"
 _LONGEST_FILE = 65_536
 
 inside = HERE.inside
+# Most paths are written as they should be. Only on Linux does that leave just one way to read them.
+_is_canonical = re.compile(r"(?:/\.?[^/.$%\0][^/$%\0]*)+" if HERE is LINUX else "(?!)").fullmatch
 
 
 class Disk:
@@ -22,18 +25,17 @@ class Disk:
 
     def canonical(self, text: str, folder: str | None = None) -> str | None:
         """The one spelling of a path, without following links. None if there is no telling."""
-        return HERE.canonical(text, folder, self.environment)
+        return text if _is_canonical(text) else HERE.canonical(text, folder, self.environment)
 
     def readings(self, text: str, folder: str | None = None) -> list[str]:
         """Each path that some program might take the text for, as with `$HOME` or a `file:` URL."""
-        return HERE.readings(text, folder, self.environment)
+        return [text] if _is_canonical(text) else HERE.readings(text, folder, self.environment)
 
     def absolute(self, folder: str) -> str:
-        start = None if os.path.isabs(folder) else self.working_folder()
-        return self.canonical(folder, start) or folder
+        return self.canonical(folder) or self.canonical(folder, self.working_folder()) or folder
 
     def home(self) -> str:
-        return self.absolute("~")
+        return self.absolute((POSIX and self.environment.get("HOME")) or "~")
 
     def working_folder(self) -> str:
         try:

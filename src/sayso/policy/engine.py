@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso.policy import wording
@@ -34,13 +35,14 @@ _MOST_CHAINS = 16_384
 _LONGEST_CACHED_NAME = 256
 
 
-class _Prepared(NamedTuple):
+class _Prepared(Struct, frozen=True):
     """What a tool's last call needed. The next one nearly always comes with the very same context."""
 
     context: Context
     caller: tuple[object, ...]
     chain: RuleChain
     own_files: ProtectedPaths
+    is_unknown_tool: bool
 
 
 class PolicyEngine:
@@ -97,29 +99,12 @@ class PolicyEngine:
             verdict, stopped = judge_command(chain, call, subject)
         else:
             verdict = chain.decide(call, subject)
-            if id(verdict) in chain.unguarded_allows and not prepared.own_files.named_in(
-                args, context.workspace, facts.disk
-            ):
+            # Plain arguments meet no guard, unless sayso knows more of the tool than its arguments show.
+            is_settled = prepared.is_unknown_tool or id(verdict) in chain.unguarded_allows
+            if verdict.decision == "allow" and is_settled and prepared.own_files.are_plain(args):
                 return verdict
             verdict, stopped = _guarded(chain, verdict, subject)
-        if (
-            facts.doubt
-            and verdict.decision != "allow"
-            and verdict.rule
-            and verdict.rule.conditions.vouched is False
-        ):
-            verdict = replace(verdict, message=f"{verdict.message} {facts.doubt}")
-        if verdict.is_final_deny:
-            return verdict
-        if own := _about_sayso_itself(verdict, subject, prepared.own_files):
-            verdict, stopped = own, [] if own.decision == "deny" else [Judged(own, subject)]
-        if not stopped:
-            return verdict
-        if any(bound.when.uses_variables for bound in chain.allow_rules) and _has_no_project(subject.places):
-            verdict = replace(verdict, message=f"{verdict.message} {wording.NO_PROJECT}")
-        return replace(
-            verdict, blockers=tuple(Stopped(each, verdict.max_grant_scope, chain) for each in stopped)
-        )
+        return _completed(verdict, stopped, subject, prepared)
 
     def needs_vouching(self, context: Context) -> bool:
         """Whether `Facts.vouched` can change any decision."""
@@ -152,7 +137,8 @@ class PolicyEngine:
 
     def _prepare(self, call: ToolCall, context: Context, caller: tuple[object, ...]) -> _Prepared:
         own_files = guard_for(tuple(context.protected))
-        prepared = _Prepared(context, caller, self.chain_for(call, context), own_files)
+        is_unknown_tool = context.known_server is None and not call.is_builtin
+        prepared = _Prepared(context, caller, self.chain_for(call, context), own_files, is_unknown_tool)
         if context.workspace or not self._has_project_rules:  # the working folder can change
             _keep(self._prepared, call.tool, prepared, call)
         return prepared
@@ -176,6 +162,22 @@ def _guarded(chain: RuleChain, verdict: Verdict, subject: MatchInput) -> tuple[V
         return by_parts if any(each.hits for each in stopped) else verdict, stopped
     judged = with_guards(chain, verdict, subject)
     return judged.verdict, [] if judged.verdict.decision == "allow" else [judged]
+
+
+def _completed(verdict: Verdict, stopped: list[Judged], subject: MatchInput, prepared: _Prepared) -> Verdict:
+    """With what holds for the call as a whole: sayso's own files, advice for the user, and the blockers."""
+    chain, rule, doubt = prepared.chain, verdict.rule, subject.facts.doubt
+    if doubt and verdict.decision != "allow" and rule and rule.conditions.vouched is False:
+        verdict = replace(verdict, message=f"{verdict.message} {doubt}")
+    if not verdict.is_final_deny and (own := _about_sayso_itself(verdict, subject, prepared.own_files)):
+        verdict, stopped = own, [Judged(own, subject)]
+    if verdict.decision == "allow":
+        return verdict
+    if any(bound.when.uses_variables for bound in chain.allow_rules) and _has_no_project(subject.places):
+        verdict = replace(verdict, message=f"{verdict.message} {wording.NO_PROJECT}")
+    if verdict.is_final_deny:
+        return verdict
+    return replace(verdict, blockers=tuple(Stopped(each, verdict.max_grant_scope, chain) for each in stopped))
 
 
 def _about_sayso_itself(verdict: Verdict, subject: MatchInput, own_files: ProtectedPaths) -> Verdict | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -60,16 +60,14 @@ class _GuardedFiles:
         )
 
 
-def _matcher(patterns: Iterable[str], end: str) -> Any:
+def _matcher(patterns: Sequence[str], end: str) -> Callable[[str], object]:
     def translate(pattern: str) -> str:
         return re.escape(pattern).replace(r"\*\*/", "(?:[^/]+/){0,8}").replace(r"\*", "[^/]*")
 
-    # The system's own folders lie below /private on macOS.
-    rooted = "|".join(translate(each) for each in patterns if each.startswith("/")) or "(?!)"
+    rooted = "|".join(translate(each[1:]) for each in patterns if each.startswith("/")) or "(?!)"
     anywhere = "|".join(translate(each) for each in patterns if not each.startswith("/")) or "(?!)"
-    return re.compile(
-        f"/(?:(?<=^/)(?:private/)?(?:{rooted.replace('|/', '|').lstrip('/')})|{anywhere}){end}"
-    ).search
+    # The system's own folders lie below /private on macOS.
+    return re.compile(f"/(?:(?<=^/)(?:private/)?(?:{rooted})|{anywhere}){end}").search
 
 
 def _plain(path: str) -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Literal
 
 from sayso.base.paths import HERE
 from sayso.policy.disk import POSIX, Disk, inside
+from sayso.policy.lazy import lazy
 from sayso.policy.match import Invalid
 from sayso.policy.project import find_project, is_home_or_above
 
@@ -42,35 +43,35 @@ class Places:
         self.disk = disk
         self._workspace, self._project, self._cwd = workspace or cwd, project, cwd
 
-    @cached_property
+    @lazy
     def workspace(self) -> str:
         return self.disk.absolute(self._workspace or self.disk.working_folder())
 
-    @cached_property
+    @lazy
     def cwd(self) -> str:
         return self.disk.absolute(self._cwd) if self._cwd else self.workspace
 
-    @cached_property
+    @lazy
     def home(self) -> str:
         return self.disk.resolve(self.disk.home())
 
-    @cached_property
+    @lazy
     def project(self) -> str | None:
         if self._project is None:
             return find_project(self.workspace, self.disk)
         project = self.disk.absolute(self._project)
         return None if is_home_or_above(project, self.disk) else project
 
-    @cached_property
+    @lazy
     def real_project(self) -> str | None:
         return self.project and self.disk.resolve(self.project)
 
-    @cached_property
+    @lazy
     def temporary(self) -> tuple[str, ...]:
         named = [self.disk.environment.get(name) for name in (("TMPDIR",) if POSIX else ("TEMP", "TMP"))]
         return _real_folders((*_TEMPORARY, *named), self.disk)
 
-    @cached_property
+    @lazy
     def _system(self) -> tuple[str, ...]:
         named = _SYSTEM if POSIX else tuple(map(self.disk.environment.get, _WINDOWS_SYSTEM))
         return _real_folders(named, self.disk)

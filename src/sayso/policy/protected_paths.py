@@ -14,6 +14,7 @@ from msgspec.json import encode
 
 from sayso.base.paths import HERE
 from sayso.policy.disk import LOCAL_DISK, LONGEST, POSIX, Disk, inside
+from sayso.policy.plain import PlainArguments
 
 if TYPE_CHECKING:
     from sayso.policy.touches.model import FileUse
@@ -22,9 +23,7 @@ _FOLDER = ".sayso"
 _ANY_FOLDER = r"\.sayso(?<![\w.-]\.sayso)(?![\w-]|\.\w)|\$\{?(?:env:)?sayso_home\b|%sayso_home%"
 _PATH_KEYS = ("path", "file", "dir", "folder", "dest", "source", "target", "cwd")
 _COMMAND_KEYS = ("command", "cmd", '"script"')
-_SCALARS = (int, float, bool, type(None))
-_TINY, _SHORT = 256, 2048
-_MOST_KEYS = 1024
+_SHORT = 2048
 _MOST_LOOKUPS = 256  # links are followed for this many of a call's paths
 _MOST_MENTIONS = 20_000  # past this many different paths that end like ours, doubt asks
 
@@ -48,24 +47,7 @@ class ProtectedPaths:
         # Short of a link, a glob or quoting, no spelling of a path can leave out its last component.
         self._marks = {os.path.basename(path) for path in paths} - {"", _FOLDER}
         self._spelling_signs = ("\\", "'", "%", "sayso", *self._marks)
-        self._may_spell_a_path = re.compile(
-            "|".join(map(re.escape, ("/", '"', *self._spelling_signs)))
-        ).search
-        self._plain_keys: set[str] = set()  # seen before, and neither a path's nor a command's
-
-    def named_in(self, args: Mapping[str, Any], workspace: str | None, disk: Disk = LOCAL_DISK) -> bool:
-        # Most calls hold only numbers and short plain texts, under keys that were seen before.
-        for key, value in args.items():
-            if key not in self._plain_keys:
-                break
-            if type(value) is str:
-                if len(value) > _TINY or self._may_spell_a_path(value.lower()):
-                    break
-            elif type(value) not in _SCALARS:
-                break
-        else:
-            return False
-        return self._search(args, workspace, disk)
+        self.are_plain = PlainArguments(("sayso", *self._marks), _is_harmless_name).describes
 
     def holds(self, use: FileUse) -> bool:
         """Whether this use of a file reaches one of ours. Searching a folder above them does not count."""
@@ -76,7 +58,7 @@ class ProtectedPaths:
                 return True
         return False
 
-    def _search(self, args: Mapping[str, Any], workspace: str | None, disk: Disk) -> bool:
+    def named_in(self, args: Mapping[str, Any], workspace: str | None, disk: Disk = LOCAL_DISK) -> bool:
         try:
             dump = encode(args)
             short = dump.decode().lower() if len(dump) < _SHORT else None
@@ -84,8 +66,6 @@ class ProtectedPaths:
             short = None
         spelt = not short or _holds_any(short, self._spelling_signs)
         if short and not spelt and "/" not in short and not _holds_any(short, _PATH_KEYS + _COMMAND_KEYS):
-            if len(self._plain_keys) < _MOST_KEYS:
-                self._plain_keys.update(args)
             return False
         strings, paths, commands = _gather(args)
         base = _real_workspace(workspace, disk) if workspace else disk.working_folder()
@@ -213,6 +193,13 @@ def _role(key: str) -> str:
     if any(word in key for word in _COMMAND_KEYS):
         return "command"
     return "path" if any(word in key for word in _PATH_KEYS) else ""
+
+
+def _is_harmless_name(key: str) -> bool:
+    """Neither this module nor the guess takes the argument for a path or for code."""
+    from sayso.policy.touches.guess import suggests
+
+    return not (_role(key) or suggests(key, "paths") or suggests(key, "code"))
 
 
 def _readings(text: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from sayso.base.paths import HERE
+from sayso.policy.call import Context
 from sayso.policy.disk import LONGEST, Disk, inside
 from sayso.policy.match import NO, UNKNOWN, YES, Invalid
 from sayso.policy.match_input import MatchInput
@@ -42,6 +43,8 @@ class Under:
         for folder in folders:
             check_folder(folder)
         self._folders, self._broad = folders, broad
+        self._needs_project = any(folder.startswith(PROJECT) for folder in folders)
+        self._last: tuple[Context | None, list[str]] = (None, [])
 
     def check(self, value: Any, subject: MatchInput) -> int:
         if not isinstance(value, str) or len(value) > LONGEST:
@@ -50,11 +53,20 @@ class Under:
         path = disk.canonical(value)
         if path is None:
             return UNKNOWN
-        roots = [root for each in self._folders if (root := expand(each, subject, broad=self._broad))]
+        roots = self._roots(subject)
         try:
             return _leads_into(value, path, roots, disk)
         except (OSError, ValueError, RecursionError):
             return UNKNOWN
+
+    def _roots(self, subject: MatchInput) -> list[str]:
+        context, roots = self._last
+        if context is not subject.context:
+            roots = [root for each in self._folders if (root := expand(each, subject, broad=self._broad))]
+            # Otherwise they depend on the working folder or on the disk, and those can change.
+            if subject.context.workspace and (subject.context.project or not self._needs_project):
+                self._last = subject.context, roots
+        return roots
 
 
 def _leads_into(text: str, path: str, roots: list[str], disk: Disk) -> int:

@@ -36,12 +36,12 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def suggests(name: str, role: str) -> bool:
     """Whether an argument's own name, without its parents', holds a word of that list in guess.toml."""
-    return role in _roles(name.rpartition(".")[2][:64])
+    return role in _roles(name[-64:])
 
 
 @lru_cache(maxsize=4096)
 def _roles(name: str) -> frozenset[str]:
-    words, lists = words_of(name), vocabulary()
+    words, lists = words_of(name.rpartition(".")[2]), vocabulary()
     roles = {role for role in ("paths", "hosts", "aims", "sql", "code") if set(words) & set(lists[role])}
     if set(words) & set(lists["not_code"]):
         roles.discard("code")

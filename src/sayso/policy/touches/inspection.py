@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.facts import NO_FACTS, Facts
 from sayso.policy.hints import tool_hints
+from sayso.policy.lazy import lazy
 from sayso.policy.places import Places
 from sayso.policy.touches.aims import Aim, guessed_aims, guessed_danger, known_aims
 from sayso.policy.touches.builtin import builtin_touches
@@ -26,17 +26,17 @@ class Inspection:
         self.call, self.context, self.places = call, context, places
         self._args = call.args or {}
 
-    @cached_property
+    @lazy
     def known(self) -> KnownCall | None:
         """What the server's data file says of the call."""
         server = self.context.known_server
         return None if server is None or self.call.is_builtin else server.describe(self.call.tool, self._args)
 
-    @cached_property
+    @lazy
     def is_command(self) -> bool:
         return self.call.has_command and self.known is None
 
-    @cached_property
+    @lazy
     def parts(self) -> tuple[Touches, ...]:
         """For a command, the whole line and then its parts. For any other call, one item."""
         call = self.call
@@ -51,11 +51,11 @@ class Inspection:
         may_write = tool_hints(call, self.context.trust_annotations, None).effect != "read"
         return (guess(self._args, self.places, may_write=may_write),)
 
-    @cached_property
+    @lazy
     def whole(self) -> Touches:
         return merged(self.parts)
 
-    @cached_property
+    @lazy
     def aims(self) -> dict[str, Aim]:
         """The arguments whose values a narrow grant must fix."""
         if self.call.is_builtin:
@@ -66,7 +66,7 @@ class Inspection:
             return guessed_aims(split_arguments(self._args, self.places)[1], every_text=True)
         return guessed_aims(self._args) if self.known is None else known_aims(self.known, self._args)
 
-    @cached_property
+    @lazy
     def danger_by_name(self) -> str | None:
         """For an unknown tool. It is apart from `parts`, which the guards need on calls that just run."""
         is_unknown = not (self.call.is_builtin or self.is_command or self.known)
