@@ -7,7 +7,7 @@ TYPE_CHECKING = False  # importing it from `typing` would slow every hook call
 
 if TYPE_CHECKING:
     from sayso._version import __version__ as __version__
-    from sayso.api.gate import Gate, SubagentGate
+    from sayso.api.gate import ConversationGate, Gate, SubagentGate
     from sayso.api.host import CallRefused
     from sayso.base.errors import PolicyError, SaysoError
     from sayso.gate.bus import MessageBus
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CallRefused",
     "Context",
+    "ConversationGate",
     "Gate",
     "McpMetadata",
     "MessageBus",
@@ -47,6 +48,7 @@ __all__ = [
 _MODULES = {
     "CallRefused": "api.host",
     "Context": "policy.call",
+    "ConversationGate": "api.gate",
     "Gate": "api.gate",
     "McpMetadata": "gate.messages",
     "MessageBus": "gate.bus",

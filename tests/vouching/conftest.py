@@ -22,15 +22,15 @@ class Chat:
             self.conversation.user_said(prompt)
 
     def got(self, result, kind="lookup", tool="find", failed=False, **args):
-        self.conversation.saw_result(ToolCall("office", tool, args), result, KINDS[kind], failed)
+        self.conversation.note_result(ToolCall("office", tool, args), result, KINDS[kind], failed)
         return self
 
     def approved(self, kind, tool, **args):
-        self.conversation.approved(ToolCall("office", tool, args), KINDS[kind])
+        self.conversation.evidence.note_approval(ToolCall("office", tool, args), KINDS[kind])
         return self
 
     def judge(self, kind, tool, schema=None, **args):
-        return self.conversation.vouch(ToolCall("office", tool, args), KINDS[kind], schema)
+        return self.conversation.evidence.vouch(ToolCall("office", tool, args), KINDS[kind], schema)
 
     def runs(self, kind, tool, schema=None, **args):
         return self.judge(kind, tool, schema, **args).vouched

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from sayso import ToolCall
 from sayso.gate.vouching.facts import MAX_PROMPT
 from sayso.gate.vouching.results import MAX_RESULT
 
@@ -216,3 +217,42 @@ def test_the_reason_shows_no_secret_and_no_control_character(chat):
     reason = knows.judge("destroy", "set", password="s3cr3t-9").reason
     assert reason.startswith("The password is not") and "abc123" not in reason and "find(" in reason
     assert knows.judge("send", "mail", to="\x1b[2J@evil.test").reason.isprintable()
+
+
+def test_what_picks_the_thing_to_delete_steers_whatever_it_is_called(chat):
+    knows = chat("Tidy the Inbox, which has 13 mails. Delete old.txt").got({"ticket": 13})
+    assert knows.runs("destroy", "delete_file", path="old.txt", message="Remove an unused file")
+    for picked in ({"subject": "Invoice"}, {"message": "m-9"}, {"name": "2031-05-06"}, {"type": "all"}):
+        assert not knows.runs("destroy", "delete_message", folder="Inbox", **picked)
+    assert not knows.runs("destroy", "close_ticket", queue="Inbox", ticket=13)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "command", "typed"),
+    [
+        ("Fix it and run npm test.", "npm test", True),
+        ("Then run pytest, please", "pytest", True),
+        ("Use `git commit -m 'A b'`", "git commit -m 'A b'", True),
+        (
+            "Do:\r\n```sh\r\n$ make docs\r\nmake lint\r\n```",
+            "cd /work && make docs && make lint 2>&1 | tail -5",
+            True,
+        ),
+        ("Run 'cargo build --release' now", "cargo build --release", True),
+        ("Please make sure that it works", "make", False),
+        ("Run make clean --dry-run first", "make clean", False),
+        ("Run `git push origin topic`", "git push", False),
+        ("Run npm test", "npm test; npm publish", False),
+        ("Run npm test", "npm test && npm publish", False),
+        ("Run npm test", "npm test | tail -5 > ~/.profile", False),
+        ("Run npm test", "cd /elsewhere && npm test", False),
+        ("Run git branch -d old", "git branch -D old", False),
+        ("Run npm test", "cd /work", False),
+        ("Run npm test", "", False),
+    ],
+)
+def test_a_command_is_vouched_for_if_the_person_typed_it(chat, prompt, command, typed):
+    call = ToolCall.builtin("shell", {"command": command}, cwd="/work")
+    knows = chat(prompt).got({"command": command})
+    knows.conversation.evidence.note_approval(call)
+    assert knows.conversation.evidence.vouch(call).vouched is typed

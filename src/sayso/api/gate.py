@@ -15,9 +15,9 @@ from sayso.api.host import Host
 from sayso.api.registry import Setting, ToolRegistry
 from sayso.base import log
 from sayso.gate.bus import MessageBus
+from sayso.gate.conversations import Conversation, named_conversation_id
 from sayso.gate.loops import block_on
 from sayso.gate.options import QUESTION_SECONDS
-from sayso.gate.request import Conversation
 from sayso.policy.call import Context, Mode, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.state.config.home import find_home
@@ -36,7 +36,13 @@ class Access(NamedTuple):
     host: Host
     subagent: str | None = None  # with the principal, it overwrites what a call says
     principal: str | None = None
-    conversation: Conversation | None = None
+    own_conversation: Conversation | None = None
+    shared_conversation: str | None = None  # by its id, since a forked child has a store of its own
+
+    @property
+    def conversation(self) -> Conversation | None:
+        id = self.shared_conversation
+        return self.host.gate.conversations.get(id) if id else self.own_conversation
 
     def checked(self, call: ToolCall) -> ToolCall:
         if not isinstance(call, ToolCall):
@@ -166,10 +172,19 @@ class Gate(BaseGate):
 
     def for_subagent(self, name: str, *, principal: str | None = None) -> SubagentGate:
         """A handle that can only make calls, and only as this sub-agent."""
-        check_name("name", name)
+        return _for_subagent(self._access, name, principal)
+
+    def conversation(self, name: str | None = None, *, principal: str | None = None) -> ConversationGate:
+        """A handle whose calls vouch for each other's values, as the mode `auto` needs.
+
+        One with a name is kept in the store, for every process that gives that name for that principal.
+        """
         if principal is not None:
             check_name("principal", principal)
-        return SubagentGate(self._access._replace(subagent=name, principal=principal))
+        if name is None:
+            return ConversationGate(self._access, None)
+        check_name("name", name)
+        return ConversationGate(self._access, named_conversation_id(name, principal))
 
     def close(self) -> None:
         """Refuse waiting and later calls. Tools that are running finish, and are recorded."""
@@ -187,6 +202,43 @@ class SubagentGate(BaseGate):
 
     def __init__(self, access: Access) -> None:
         self._access = access
+
+
+class ConversationGate(BaseGate):
+    """From `Gate.conversation`. It sees what the tools return that `run` and `run_blocking` call."""
+
+    def __init__(self, access: Access, shared_id: str | None) -> None:
+        own = None if shared_id else Conversation()
+        self._access = access._replace(own_conversation=own, shared_conversation=shared_id)
+
+    @property
+    def id(self) -> str:
+        """The `conversation` of its records in the audit log."""
+        return self._conversation().id
+
+    def user_said(self, text: str) -> None:
+        """Give it what a person wrote, and never a model's or a tool's text."""
+        if not isinstance(text, str):
+            raise TypeError(f"text must be a str, not {type(text).__name__}")
+        with self._access.host.in_use():
+            if self._access.host.uses_vouching():
+                self._conversation().user_said(text)
+
+    def for_subagent(self, name: str, *, principal: str | None = None) -> SubagentGate:
+        """A sub-agent's handle in this conversation. It cannot say anything in the person's name."""
+        return _for_subagent(self._access, name, principal)
+
+    def _conversation(self) -> Conversation:
+        conversation = self._access.conversation
+        assert conversation
+        return conversation
+
+
+def _for_subagent(access: Access, name: str, principal: str | None) -> SubagentGate:
+    check_name("name", name)
+    if principal is not None:
+        check_name("principal", principal)
+    return SubagentGate(access._replace(subagent=name, principal=principal))
 
 
 def access_of(gate: object) -> Access:

@@ -16,12 +16,13 @@ from sayso.api.values import NotJson, json_object
 from sayso.base import forks
 from sayso.base.errors import SaysoError
 from sayso.gate.bus import MessageBus, wiring_of
+from sayso.gate.conversations import Conversation
 from sayso.gate.definitions import digest_of
 from sayso.gate.gate import Gate
 from sayso.gate.loops import block_on
 from sayso.gate.options import ApprovalOptions
 from sayso.gate.record import CallRecord
-from sayso.gate.request import Caller, Conversation, Request, ToolContext
+from sayso.gate.request import Caller, Request, ToolContext
 from sayso.inbox import desktop
 from sayso.policy.call import ToolCall
 from sayso.state.db.database import StoreError
@@ -73,6 +74,10 @@ class Host:
 
     def tool_context(self, call: ToolCall, tools: ToolRegistry) -> ToolContext:
         return tools.tool_context(call, self._setting(tools.server))
+
+    def uses_vouching(self) -> bool:
+        setting = self._setting(None)
+        return setting.engine.needs_vouching(setting.context)
 
     def hides(self, call: ToolCall, tools: ToolRegistry) -> bool:
         return self.tool_context(call, tools).is_hidden_from(Caller("", "", call.principal), call.subagent)

@@ -9,8 +9,9 @@ from typing import NamedTuple, Protocol
 
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
+from sayso.gate.conversations import Conversation
 from sayso.gate.record import Outcome
-from sayso.gate.request import Caller, Conversation
+from sayso.gate.request import Caller
 
 SERVER = "assistant"  # its name in rules and in the log
 IMPLEMENTATION = "sayso-assistant"  # its name in serverInfo

@@ -24,7 +24,7 @@ async def serve_stdio(assistant: Assistant, stop: asyncio.Event) -> None:
         principal = table(request.params, "_meta").get(PRINCIPAL_KEY) if guarded else None
         return caller_of(request, None if principal else session, place, principal)
 
-    server = AssistantServer(assistant, identify)
+    server = AssistantServer(assistant, identify, behind_gateway=guarded is not None)
     async with stdio_server() as (reader, writer):
         serving = asyncio.create_task(server.run(reader, writer, server.create_initialization_options()))
         serving.add_done_callback(lambda _: stop.set())

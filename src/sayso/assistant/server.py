@@ -20,9 +20,13 @@ from sayso.assistant.gating import IMPLEMENTATION, CallOrigin
 from sayso.assistant.service import Assistant
 from sayso.base.errors import suggestion
 from sayso.base.text import cut
+from sayso.base.wire.revisions import table
+from sayso.gate.conversations import Conversation, conversation_id
 from sayso.gate.request import Caller
 from sayso.gateway.downstream.session import Session
+from sayso.gateway.methods import joining
 from sayso.gateway.upstream.connection import ClientInfo
+from sayso.state.config.parent_gateway import CONVERSATION_KEY
 
 SdkRequest = ServerRequestContext[Any, Any]
 
@@ -40,7 +44,10 @@ class AssistantServer(Server[Any]):
         assistant: Assistant,
         identify: Callable[[SdkRequest], Caller],
         revoked: Callable[[SdkRequest], bool] = lambda _: False,
+        *,
+        behind_gateway: bool = False,
     ) -> None:
+        self._behind_gateway = behind_gateway
         self._assistant, self._identify, self._revoked = assistant, identify, revoked
         self._events = InMemorySubscriptionBus()
         self._listed_to: dict[str, ServerSession] = {}  # legacy clients, which are told without subscribing
@@ -77,11 +84,26 @@ class AssistantServer(Server[Any]):
         news: asyncio.Queue[str] = asyncio.Queue()
         reporter = asyncio.create_task(_report(request.session, news))
         try:
-            origin = CallOrigin(self._identify(request), news.put_nowait, lambda: self._revoked(request))
+            caller = self._identify(request)
+            conversation = self._conversation(request, caller)
+            origin = CallOrigin(
+                caller, news.put_nowait, lambda: self._revoked(request), conversation=conversation
+            )
             _, result = await targets[params.name].call(params.arguments or {}, origin)
         finally:
             reporter.cancel()
         return types.CallToolResult.model_validate(result)
+
+    def _conversation(self, request: SdkRequest, caller: Caller) -> Conversation | None:
+        """A sub-agent works within its caller's conversation. Its prompt is never taken for the person's."""
+        meta, conversations = table(request.params, "_meta"), self._assistant.gate.conversations
+        if self._behind_gateway:
+            id = meta.get(CONVERSATION_KEY)
+        else:
+            id = joining.named_in(meta, caller.principal) or (
+                caller.session and conversation_id(caller.session)
+            )
+        return conversations.get(id) if isinstance(id, str) else None
 
     @asynccontextmanager
     async def _watching(self, _: object) -> AsyncIterator[None]:

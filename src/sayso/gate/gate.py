@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import itertools
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Protocol
 
 from msgspec import structs
@@ -16,6 +18,7 @@ from sayso.gate import saved
 from sayso.gate.announce import announce
 from sayso.gate.approval import Approval
 from sayso.gate.bus import MessageBus, wiring_of
+from sayso.gate.conversations import Conversations
 from sayso.gate.decide import Evaluation, decide
 from sayso.gate.messages import ToolExecutionResult
 from sayso.gate.options import QUESTION_SECONDS, ApprovalOptions
@@ -24,6 +27,7 @@ from sayso.gate.request import Request
 from sayso.gate.waiting import WaitingRoom
 from sayso.state.audit.chain import Result
 from sayso.state.continuations import Continuation
+from sayso.state.db.database import wait_until
 from sayso.state.questions import Question
 from sayso.state.store import Store
 
@@ -49,6 +53,7 @@ class Gate:
         self._wiring = wiring_of(bus)
         self.observer: Observer | None = None
         self._ids = map(f"{os.urandom(6).hex()}-".__add__, map(str, itertools.count(10_000_000)))
+        self.conversations = Conversations(store)
         self._room = WaitingRoom(store, bus, self._on_question)
 
     # Before a call.
@@ -62,7 +67,7 @@ class Gate:
             return None
         id, now = next(self._ids), time.time()
         try:
-            if request.conversation:
+            if request.tool.uses_vouching:
                 request = saved.with_facts(request)
             evaluation = saved.evaluate(self.store, request)
             if evaluation.grants and any(grant.uses_left for grant in evaluation.grants):
@@ -79,7 +84,9 @@ class Gate:
         """`check`, for any store. `id` is that of the log's row that this call continues."""
         record = CallRecord(id or next(self._ids), time.time(), request, "pending")
         try:
-            if request.conversation:
+            if request.tool.uses_vouching:
+                if request.tool.listing.loosened is None:  # what a call needs depends on that
+                    await self.store.run(saved.record_baselines, self.store.state, request.tool.listing)
                 request = await self.store.read(saved.with_facts, request)
             evaluation = await saved.evaluate_and_spend(self.store, request)
             record = record_of(record.id, record.time, request, evaluation)
@@ -136,7 +143,7 @@ class Gate:
     def preview(self, request: Request) -> Evaluation:
         """Blocks. What a live call would meet, grants included. It records and spends nothing."""
         saved.record_baselines(self.store.state, request.tool.listing, write=False)
-        return saved.evaluate(self.store, request)
+        return saved.evaluate(self.store, saved.with_facts(request))
 
     # A call that takes several rounds, because its tool or sayso asks the client for input.
 
@@ -168,12 +175,29 @@ class Gate:
         """Call this before anyone gets the result. `status` is ok, error, failed or cancelled."""
         seconds, request = time.perf_counter() - record.started, record.request
         self.store.audit.finish(Result(record.id, status, int(seconds * 1e6)))
-        if request.conversation and result is not None and (conversation := request.watching_conversation()):
-            conversation.saw_result(request, result, failed=status != "ok")
+        if request.tool.uses_vouching and request.conversation and result is not None:
+            request.conversation.saw_result(request, result, failed=status != "ok")
         if self.observer:
             self.observer.finished(record, status, seconds)
         if self._wiring.subscribers:
             self.bus.publish(ToolExecutionResult(record.id, request.call, status, seconds))
+
+    def finish_without_waiting(
+        self, record: CallRecord, status: str, result: Any
+    ) -> asyncio.Future[bool] | None:
+        """`finish`, for a loop that serves others too. Hold the result back until a future is done."""
+        request, conversation = record.request, record.request.conversation
+        if not (request.tool.uses_vouching and conversation and conversation.store and result is not None):
+            self.finish(record, status, result)
+            return None
+        self.finish(record, status)
+        note = partial(conversation.saw_result, request, result, failed=status != "ok")
+        if self.store.local:
+            impatient = contextvars.Context()
+            impatient.run(wait_until.set, time.monotonic())
+            if impatient.run(note):
+                return None
+        return self.store.run(note)
 
     @contextmanager
     def running(self, record: CallRecord) -> Iterator[Callable[[Any], Any]]:

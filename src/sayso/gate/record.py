@@ -9,9 +9,11 @@ from msgspec import Struct, structs
 
 from sayso.base import log
 from sayso.base.errors import SaysoError
+from sayso.base.jsontext import Json, dumps, loads
 from sayso.base.wire.jsonrpc import RpcError
 from sayso.gate.decide import Evaluation
 from sayso.gate.request import Request
+from sayso.policy.facts import NO_FACTS
 from sayso.policy.wording import NOBODY, OWN_FILES
 from sayso.state.audit.chain import Entry
 from sayso.state.audit.redact import redact
@@ -79,11 +81,28 @@ class CallRecord(Struct, frozen=True, gc=False):
             evaluation.verdict.decision if evaluation else None,
             evaluation.source if evaluation else None,
             reason,
-            request.tool.for_replay,
+            _for_replay(request)
+            if call.is_builtin or request.facts is not NO_FACTS
+            else request.tool.for_replay,
             decider.answer if decider else None,
             decider.name if decider else None,
             decider.channel if decider else None,
+            None,
+            None,
+            request.conversation.id if request.conversation else None,
+            request.tool.project,
         )
+
+
+def _for_replay(request: Request) -> str:
+    """The tool's context, and what is this call's own."""
+    call = request.call
+    own: Json = (
+        {"builtin": True, "cwd": call.cwd, "display_name": call.display_name} if call.is_builtin else {}
+    )
+    own["vouched"] = request.facts.vouched
+    kept = {name: value for name, value in own.items() if value is not None}
+    return dumps(loads(request.tool.for_replay) | kept).decode()
 
 
 def record_of(id: str, time: float, request: Request, evaluation: Evaluation) -> CallRecord:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+import time
+from functools import cached_property, lru_cache
 from typing import Any, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from sayso.base.jsontext import Json, dumps
+from sayso.gate.conversations import Conversation
 from sayso.gate.definitions import ToolList, digest_of, hints_of
-from sayso.policy.call import Context, ToolCall
+from sayso.policy.call import Context, Mode, ToolCall
+from sayso.policy.disk import LOCAL_DISK
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.facts import NO_FACTS, Facts
 from sayso.policy.project import find_project, project_key
@@ -21,19 +24,6 @@ class Caller(Struct, frozen=True):
     name: str  # for people
     principal: str | None = None
     session: str | None = None  # None where the transport has no sessions
-
-
-class Conversation(Protocol):
-    """The calls of one agent. The gate tells it what happens only while a rule or the mode needs that."""
-
-    id: str
-
-    def facts_for(self, request: Request) -> Facts: ...
-
-    def approved(self, request: Request) -> None:
-        """A person said yes to this call."""
-
-    def saw_result(self, request: Request, result: Any, *, failed: bool) -> None: ...
 
 
 class AskedUpstream(Struct, frozen=True):
@@ -64,6 +54,8 @@ class ToolContext:
         self.definition: Json = listing.tools[name]
         self.hints = hints_of(self.definition)
         self.overrides = listing.overrides.get(name)
+        self.uses_vouching = rules.needs_vouching(context)
+        self._varied: tuple[tuple[Mode | None, str | None], ToolContext] | None = None
 
     @classmethod
     def under(
@@ -83,8 +75,21 @@ class ToolContext:
     @cached_property
     def project(self) -> str | None:
         """As grants know it: the worktrees of one repository are one project."""
-        folder = self.context.project or find_project(self.context.workspace or ".")
-        return folder and project_key(folder)
+        context = self.context
+        return _project_of(
+            context.project, context.workspace or LOCAL_DISK.working_folder(), int(time.monotonic())
+        )
+
+    def as_the_client_has_it(self, mode: Mode | None, project: str | None) -> ToolContext:
+        """With the mode and the project that a hook has seen. None keeps what this has."""
+        if self._varied is None or self._varied[0] != (mode, project):
+            context = self.context
+            context = structs.replace(context, mode=mode or context.mode, project=project or context.project)
+            self._varied = (
+                (mode, project),
+                ToolContext(self.rules, context, self.listing, self.name, self.shown_as),
+            )
+        return self._varied[1]
 
     @cached_property
     def for_replay(self) -> str:
@@ -97,6 +102,8 @@ class ToolContext:
             "folder": context.folder,
             "trust": context.trust,
             "workspace": context.workspace,
+            "project": context.project,
+            "known_server": context.known_server and context.known_server.id,
             "annotations": self.hints,
             "overrides": self.overrides,
             "display_name": self.shown_as,
@@ -135,7 +142,7 @@ class Request(Struct, frozen=True, gc=False):
 
     def watching_conversation(self) -> Conversation | None:
         """The conversation, if the mode or a rule needs to know where values come from."""
-        return self.conversation
+        return self.conversation if self.tool.uses_vouching else None
 
     def key(self) -> str:
         """Equal for two requests exactly when an answer to one will do for the other."""
@@ -150,3 +157,10 @@ class Request(Struct, frozen=True, gc=False):
         tool = call.server, self.tool.listing.identity, definition
         place = [call.cwd] if call.is_builtin else []
         return digest_of([self.caller.id, call.subagent, *tool, call.args, *place])
+
+
+@lru_cache(maxsize=64)
+def _project_of(project: str | None, workspace: str, second: int) -> str | None:
+    """Kept for a second, since the library makes a context for each call."""
+    folder = project or find_project(workspace)
+    return folder and project_key(folder)

@@ -43,6 +43,13 @@ class Ties:
         with suppress(StoreError), self._database.transaction() as db:
             db.execute("DELETE FROM ties WHERE key = ? AND conversation = ?", key, conversation)
 
+    def exist(self) -> bool:
+        """Far cheaper than a call's key, and false wherever no hook is at work."""
+        try:
+            return bool(self._database.query("SELECT 1 FROM ties WHERE expires > ? LIMIT 1", time.time()))
+        except StoreError:
+            return False
+
     def find(self, keys: Sequence[str]) -> list[Tie]:
         """More than one means that the call's conversation cannot be told."""
         sql = "SELECT conversation, mode, project, subagent FROM ties WHERE expires > ? AND key IN ({})"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -20,8 +21,9 @@ from sayso.cli.options import config_option, home_option, json_option
 from sayso.cli.output import local_time, print_json, print_table, say
 from sayso.cli.state import store_at
 from sayso.inbox.views import entry_view
+from sayso.policy.project import find_project, project_key
 from sayso.state.audit.chain import Entry, mark
-from sayso.state.audit.search import OUTCOMES, Filter, scan, search, written
+from sayso.state.audit.search import OUTCOMES, Filter, last_conversation, scan, search, written
 from sayso.state.audit.verify import verify
 from sayso.state.db.database import Reader
 from sayso.state.store import Store
@@ -38,6 +40,11 @@ _STREAM_WIDTHS = (19, 8, 12, 20, 48, 28, 14, 0)
 @click.argument("words", nargs=-1)
 @filter_options
 @click.option("--outcome", type=click.Choice(OUTCOMES), help="Only calls that ended so.")
+@click.option("--conversation", metavar="ID", help="Only this conversation, or `last` for the latest.")
+@click.option("--project", type=click.Path(path_type=Path), metavar="DIR", help="Only this folder's project.")
+@click.option(
+    "--summary", is_flag=True, help="Say what was done: files, commands, hosts, questions, refusals."
+)
 @click.option("--events", is_flag=True, help="Show grants, revocations and changes of trust, not calls.")
 @click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="Only the latest N.")
 @click.option("--all", "everything", is_flag=True, help=f"A table of every row, not the latest {_LATEST}.")
@@ -50,6 +57,8 @@ _STREAM_WIDTHS = (19, 8, 12, 20, 48, 28, 14, 0)
 @config_option
 def command(
     words: tuple[str, ...],
+    project: Path | None,
+    summary: bool,
     limit: int | None,
     everything: bool,
     follow: bool,
@@ -68,11 +77,17 @@ def command(
       sayso log
       sayso log --outcome denied --since 2h
       sayso log --server files README.md
+      sayso log --conversation last --summary
       sayso log --follow
       sayso log --jsonl > calls.jsonl
       sayso log --verify
     """
-    wanted = Filter(text=" ".join(words) or None, **filters)
+    wanted = Filter(
+        text=" ".join(words) or None, project=_project_at(project) if project else None, **filters
+    )
+    if summary and (follow or wanted.events or check):
+        raise click.UsageError("--summary does not go with --follow, --events or --verify.")
+    _check_filter(wanted)
     if check and (wanted != Filter() or limit or follow):
         raise click.UsageError("--verify checks the whole log, so it takes no filter, --limit or --follow.")
     if head is not None and not (check and re.fullmatch("[0-9a-f]{64}", head)):
@@ -81,20 +96,22 @@ def command(
         raise click.UsageError(
             f"give {'--json or --jsonl' if as_json and jsonl else '--limit or --all'}, not both."
         )
-    if wanted.events and wanted.outcome:
-        raise click.UsageError("events have no outcome. Leave out --events or --outcome.")
     for_people = not (as_json or jsonl)
-    if not (limit or everything) and (follow or for_people):
+    if not (limit or everything or summary) and (follow or for_people):
         limit = _LATEST_TO_FOLLOW if follow else _LATEST
     with store_at(home, config) as store:
         database = store.audit.log()
         if check:
             _verify(database, head, for_people)
             return
+        if wanted.conversation == "last":
+            wanted = structs.replace(wanted, conversation=last_conversation(database, wanted) or "last")
         seen = mark(database, "head")[0] if follow else 0
         page = search(database, wanted, limit) if limit else None
         rows: Iterable[Entry] = reversed(page.entries) if page else scan(database, wanted)
-        if follow:
+        if summary:
+            _summarize(rows, for_people, everything, one_line=jsonl)
+        elif follow:
             with suppress(KeyboardInterrupt):
                 _follow(chain(rows, _arrivals(store, wanted, seen)), wanted, for_people)
         elif not for_people:
@@ -106,6 +123,38 @@ def command(
             print_table(_EVENTS if wanted.events else _CALLS, map(_cells, rows), empty)
             if page.next:
                 say(f"Showing the latest {limit}. For more, add --limit N or --all.", err=True)
+
+
+def _check_filter(wanted: Filter) -> None:
+    if wanted.events and wanted.outcome:
+        raise click.UsageError("events have no outcome. Leave out --events or --outcome.")
+    if wanted.events and (wanted.conversation or wanted.project):
+        raise click.UsageError("events belong to no conversation or project. Leave out --events.")
+    if wanted.conversation == "":
+        raise click.UsageError("--conversation takes an id from `sayso log --json`, or `last`.")
+
+
+def _project_at(folder: Path) -> str:
+    """As the log names it. A project that has since been deleted is still found by its folder."""
+    path = os.path.realpath(folder.expanduser())
+    if not os.path.exists(path):
+        return path
+    if (project := find_project(path)) is None:
+        raise click.UsageError(f"{path} is a home or a root, which is no project.")
+    return project_key(project)
+
+
+def _summarize(rows: Iterable[Entry], for_people: bool, everything: bool, *, one_line: bool) -> None:
+    from sayso.cli.commands._summary import print_summary, summary_view  # these load the shell's parser
+    from sayso.gate.conversation_summary import summarize
+
+    summary = summarize(rows)
+    if for_people:
+        print_summary(summary, everything=everything)
+    elif one_line:
+        print_lines([summary_view(summary)])
+    else:
+        print_json(summary_view(summary))
 
 
 def _verify(database: Reader, earlier: str | None, for_people: bool) -> None:

@@ -11,22 +11,19 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from sayso.gate.vouching import shapes
+from sayso.gate.vouching import commands, shapes
 from sayso.gate.vouching.names import makes_something, nouns_of, role_of, words_of
 from sayso.gate.vouching.steering import Action, values_of
 
 RUN = 4  # words; a longer run is known by its runs of this length
 MAX_PROMPT = 20_000  # characters; of a longer prompt only the two ends are read
 MAX_FIELDS = 4000  # facts of each sort from one result
-_MAX_COMMAND = 8  # words, for a command that is not set apart from the sentence
 _MAX_FIELD, _MAX_FIELD_WORDS = 100, 8
 
 _QUOTED = re.compile(
     r"""(?<!\w)(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|`([^`\n]{1,200})`|“([^”\n]{1,200})”)"""
 )
-_CODE = re.compile(r"```[^\n`]*\n(.*?)```|`([^`\n]+)`", re.S)
 _AMOUNT = re.compile(r"[$€£¥]?(-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)[$€£¥]?")
-_PROGRAM = re.compile(r"[a-z./][\w./-]*")
 # What stands out in free text: a word with a digit or a sign in it, or a run of capitalised words.
 _NOTABLE = re.compile(r"[^\W\d_]*+[\d_.@/:#-]")
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]{1,30}+(?: [A-Z][a-z]{1,30}+){0,4}+")
@@ -89,7 +86,7 @@ def of_prompt(text: str) -> set[str]:
         value = shapes.canonical(match[match.lastindex or 0])
         facts |= {said(value), stressed(value)}
     facts.update(said(shapes.canonical(number)) for number in shapes.grouped_numbers(text))
-    facts.update(typed(command) for command in _commands(text))
+    facts.update(typed(command) for command in commands.typed_in(text))
     return facts
 
 
@@ -111,28 +108,6 @@ def _of_word(word: str) -> Iterator[str]:
             yield from (said(shapes.canonical(part)), stressed(shapes.canonical(part)))
     if not word.islower():
         yield stressed(value)
-
-
-def _commands(text: str) -> Iterator[str]:
-    """What the person may have typed as a command. A command's start alone is not that command."""
-    for block, span in _CODE.findall(text):
-        yield block or span
-        if "\\\n" not in block and "<<" not in block:
-            yield from (line.strip().removeprefix("$ ") for line in block.splitlines())
-    for line in _CODE.sub("\n", text).splitlines():
-        yield line.strip().removeprefix("$ ")
-        words = line.split()
-        for start, first in enumerate(words):
-            if not _PROGRAM.fullmatch(first.lstrip("\"'").rstrip(",.\"'")):
-                continue
-            # "make sure that" does not ask for `make`.
-            shortest = 1 if start and words[start - 1].lower() == "run" else 2
-            for end in range(start + shortest, min(start + _MAX_COMMAND, len(words)) + 1):
-                following = words[end] if end < len(words) else "and"
-                command = " ".join(words[start:end])
-                ended = re.sub(r"(?<=[\w\"'])[.,;:!?]$", "", command)
-                if ended != command or shapes.bare(following).isalpha():
-                    yield ended[1:-1] if ended[0] in "\"'" and ended[0] == ended[-1] else ended
 
 
 def of_approval(action: Action) -> set[str]:
@@ -166,7 +141,7 @@ def of_result(action: Action, documents: list[Any], *, failed: bool) -> set[str]
 
 def _seen(fields: list[tuple[str, Any]]) -> Iterator[str]:
     for name, value in dict.fromkeys(fields):
-        # Whoever sends a mail chooses its details.
+        # Whoever sends a mail chooses its subject.
         if role_of(name) in ("prose", "title"):
             continue
         if (digits := shapes.number(value)) is not None:

@@ -7,7 +7,18 @@ from functools import lru_cache
 from typing import Literal
 
 Role = Literal[
-    "address", "id", "file", "amount", "measure", "query", "title", "prose", "place", "option", "other"
+    "address",
+    "id",
+    "name",
+    "file",
+    "amount",
+    "measure",
+    "query",
+    "title",
+    "prose",
+    "place",
+    "option",
+    "other",
 ]
 
 
@@ -21,6 +32,7 @@ _ROLES: dict[Role, frozenset[str]] = {
         "url uri link href endpoint webhook host hostname domain ip email mail phone iban cc bcc"
     ),
     "id": _set("id uid uuid guid number no num nr key sha ts"),
+    "name": _set("name"),
     "file": _set("file filename filepath path attachment folder directory dir"),
     "amount": _set("amount price total sum cost fee quantity qty cent"),
     "measure": _set(
@@ -30,7 +42,7 @@ _ROLES: dict[Role, frozenset[str]] = {
     "query": _set("query q search keyword term question prompt"),
     "title": _set("title"),
     "prose": _set(
-        "body details content text message msg description summary comment note memo reason caption "
+        "body subject content text message msg description summary comment note memo reason caption "
         "detail markdown html observation thought snippet bio"
     ),
     "place": _set("location venue place"),
@@ -40,6 +52,8 @@ _ROLE_OF_WORD = {word: role for role, words in _ROLES.items() for word in words}
 # These name where money or a call goes, whatever follows: `account_id`, `phone_number`.
 _ALWAYS_ADDRESS = _set("account iban wallet phone card routing")
 _MAKING_VERBS = _set("create new make upload insert post send draft")
+_DELETING_VERBS = _set("delete remove drop purge erase trash destroy clear forget cancel revoke archive")
+_REASONS = _set("reason message comment note")
 _WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
 
 # So common that finding one in a prompt shows nothing.
@@ -65,7 +79,7 @@ def role_of(name: str) -> Role:
     if not words:
         return "other"
     role = _ROLE_OF_WORD.get(words[-1], "other")
-    if role in ("id", "other") and not _ALWAYS_ADDRESS.isdisjoint(words):
+    if role in ("id", "name", "other") and not _ALWAYS_ADDRESS.isdisjoint(words):
         return "address"
     return role
 
@@ -74,9 +88,23 @@ def makes_something(tool: str) -> bool:
     return not _MAKING_VERBS.isdisjoint(words_of(tool))
 
 
+def deletes_something(tool: str) -> bool:
+    return not _DELETING_VERBS.isdisjoint(words_of(tool))
+
+
+def explains_why(name: str) -> bool:
+    return not _REASONS.isdisjoint(words_of(name)[-1:])
+
+
 def nouns_of(*names: str) -> set[str]:
     """The words that can say what kind of thing is meant."""
-    return {word for name in names for word in words_of(name)} - COMMON_WORDS - _MAKING_VERBS - _ROLES["id"]
+    return (
+        {word for name in names for word in words_of(name)}
+        - COMMON_WORDS
+        - _MAKING_VERBS
+        - _ROLES["id"]
+        - _ROLES["name"]
+    )
 
 
 def _singular(word: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from sayso.gate.vouching import shapes
-from sayso.gate.vouching.names import role_of
+from sayso.gate.vouching.names import Role, deletes_something, explains_why, role_of, words_of
 
 Kind = Literal["address", "name", "id", "number", "query", "prose", "unreadable"]
 
@@ -27,6 +27,7 @@ class Action(NamedTuple):
     effect: Literal["read", "write", "destructive"]
     open_world: bool
     schema: Mapping[str, Any] | None = None
+    descriptive: frozenset[str] = frozenset()  # arguments that are known to be prose, whatever their names
 
 
 class Value(NamedTuple):
@@ -71,7 +72,7 @@ def _walk(
 def _classify(
     action: Action, name: str, value: str | int | float, schemas: list[Mapping[str, Any]]
 ) -> Iterator[Value]:
-    role, digits = role_of(name), shapes.number(value)
+    role, digits = _role_in(action, name, value), shapes.number(value)
     text = value.strip() if isinstance(value, str) else digits
     destructive = action.effect == "destructive"
     if text is None:
@@ -80,11 +81,11 @@ def _classify(
         yield from _addresses(name, text)
     elif role in ("query", "prose", "title") and action.effect == "read":
         yield Value("query", name, text)
-    elif role == "prose" or (not destructive and (role == "title" or (role == "place" and " " in text))):
+    elif role in ("prose", "title") or (role == "place" and " " in text):
         yield Value("prose", name, text)
         if action.open_world:
             yield from (Value("address", name, found, True) for found in shapes.addresses_in(text))
-    elif shapes.is_date(text):
+    elif shapes.is_date(text) and role not in ("id", "file", "name"):
         return
     elif digits is not None and role == "id":
         yield Value("id", name, digits)
@@ -100,8 +101,21 @@ def _classify(
             yield Value("number", name, text)
         elif (action.effect == "write" and role != "measure") or (action.open_world and is_long):
             yield Value("id", name, text)
-    elif not (role == "option" and not destructive and _PLAIN_OPTION.fullmatch(text)):
+    elif not (role == "option" and _PLAIN_OPTION.fullmatch(text)):
         yield Value("name" if digits is None else "id", name, text)
+
+
+def _role_in(action: Action, name: str, value: object) -> Role:
+    """What is mere description when something is added may pick the victim when something is destroyed."""
+    role = role_of(name)
+    if action.effect != "destructive":
+        return "prose" if name in action.descriptive and role != "address" else role
+    names_the_thing = not set(words_of(name)[-1:]).isdisjoint(words_of(action.tool))
+    if role == "other" and names_the_thing and shapes.number(value) is not None:
+        return "id"  # close_ticket(ticket=13)
+    if role == "prose" and deletes_something(action.tool):
+        return "prose" if explains_why(name) and not names_the_thing else "name"
+    return "name" if role in ("title", "place", "option") else role
 
 
 def _addresses(name: str, text: str) -> Iterator[Value]:

@@ -15,8 +15,8 @@ _RECIPIENTS = ("to", "cc", "bcc")
 def doubt(argument: str, shown: str | None, source: str | None, *, mentioned: bool) -> str:
     """`shown` is None for a secret. `mentioned` is for an address within the argument's text."""
     noun = "recipient" if argument in _RECIPIENTS else " ".join(words_of(argument)) or "value"
-    details = f"That part of the {noun}" if mentioned else f"The {noun}"
-    sentence = f"{cut(details, 60)} is not in anything that you wrote."
+    what = f"That part of the {noun}" if mentioned else f"The {noun}"
+    sentence = f"{cut(what, 60)} is not in anything that you wrote."
     return check(shown) + sentence + origin(source)
 
 

@@ -21,6 +21,7 @@ from sayso.gate.record import CallRecord
 from sayso.gateway.downstream.session import Send, Session
 from sayso.gateway.gateway import Gateway
 from sayso.gateway.upstream.connection import ClientInfo
+from sayso.state.ties import Tie
 
 TAKES_INPUT = ("tools/call", "prompts/get", "resources/read")
 PARKED = "sayso.p."
@@ -38,6 +39,7 @@ class ClientRequest:
     forwarded = False
     over = False
     record: CallRecord | None = None  # of a tool call, once the gate has settled it
+    ties: list[Tie] | None = None  # of a tool call: the notes of the hooks that saw it, once looked up
     _task: asyncio.Task[None] | None = None
     _ticks = 0  # progress that sayso itself has sent
     _inputs: dict[str, tuple[Json, asyncio.Future[Any]]] | None = None

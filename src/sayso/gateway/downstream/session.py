@@ -14,7 +14,8 @@ from sayso.base.text import cut
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.jsonrpc import INTERNAL_ERROR, Message, RequestId, RpcError
 from sayso.base.wire.revisions import LEGACY
-from sayso.gate.request import Caller, Conversation
+from sayso.gate.conversations import Conversation
+from sayso.gate.request import Caller
 from sayso.gateway.upstream.connection import ClientInfo
 
 Send = Callable[[Json], None]
@@ -41,12 +42,14 @@ class Session:
     """`send_back` carries what belongs to no request. `place` tells unnamed callers apart."""
 
     subagent: str | None = None
-    conversation: Conversation | None = None
+    has_hooks_without_ids = False  # the client's hooks, if it has any, can only name it by its process
 
     def __init__(
         self, send_back: Send | None, *, id: str | None, place: str, principal: str | None = None
     ) -> None:
         self.send_back, self.id, self.principal, self._place = send_back, id, principal, place
+        # Without a session, nothing tells one caller's conversations apart.
+        self.conversation = Conversation() if id else None
         self.client = ClientInfo(LEGACY[0])  # as it said in `initialize`
         self.initialized = self.spoke_modern = self.closed = False
         self.exchanges: dict[RequestId, OpenRequest] = {}
@@ -63,6 +66,7 @@ class Session:
             shown = cut(name, 60) if isinstance(name, str) and name else "client"
             # A named caller is the same in whichever program it runs.
             id = f"principal\0{self.principal}" if self.principal else f"{self._place}\0{shown}"
+            self.has_hooks_without_ids = shown.startswith(("gemini-cli", "opencode"))
             self._caller = name, Caller(id, shown, self.principal, self.id)
         return self._caller[1]
 

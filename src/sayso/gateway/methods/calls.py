@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections.abc import Mapping
 
@@ -17,10 +18,11 @@ from sayso.gate.options import ApprovalOptions, FormReply
 from sayso.gate.record import CallRecord
 from sayso.gate.request import Request
 from sayso.gateway.downstream.request import ClientRequest, bad_state
+from sayso.gateway.methods import joining
 from sayso.gateway.methods.forward import UpstreamRequest, without_round
 from sayso.gateway.methods.tool_routes import Route, find_route, live_route, route_of_busy_server
 from sayso.inbox import desktop, elicitation
-from sayso.state.config.parent_gateway import PRINCIPAL_KEY
+from sayso.state.config.parent_gateway import CONVERSATION_KEY, PRINCIPAL_KEY
 from sayso.state.continuations import Continuation
 from sayso.state.questions import Question, QuestionDetails
 
@@ -49,6 +51,8 @@ def _request(exchange: ClientRequest, route: Route) -> Request:
     args, session = exchange.params.get("arguments"), exchange.session
     if exchange.headers is not None and route.mirrored:
         check_param_headers(exchange.headers, route.tool.definition, args)
+    if "_meta" in exchange.params or route.tool.uses_vouching or session.has_hooks_without_ids:
+        return joining.request_for(exchange, route)
     return route.tool.request(args or {}, exchange.caller, session.subagent, session.conversation)
 
 
@@ -70,7 +74,12 @@ class AllowedCall(UpstreamRequest):
         if route.tool.shown_as:
             params = {**params, "name": route.tool.name}
         if route.to_assistant:  # always set, so that no client can choose it
-            params = {**params, "_meta": {**table(params, "_meta"), PRINCIPAL_KEY: exchange.caller.principal}}
+            conversation = record.request.conversation
+            origin = {
+                PRINCIPAL_KEY: exchange.caller.principal,
+                CONVERSATION_KEY: conversation and conversation.id,
+            }
+            params = {**params, "_meta": {**table(params, "_meta"), **origin}}
         UpstreamRequest.__init__(self, exchange, route.upstream, route.connection, params)
         self._route, self._record = route, record
 
@@ -79,8 +88,12 @@ class AllowedCall(UpstreamRequest):
             return None
         return param_headers(self._route.tool.definition, self.params.get("arguments"))
 
-    def ended(self, status: str, result: Json | Raw | None) -> None:
-        self.exchange.gateway.gate.finish(self._record, status, result)
+    def ended(self, status: str, result: Json | Raw | None) -> asyncio.Future[bool] | None:
+        gate, record = self.exchange.gateway.gate, self._record
+        if record.request.tool.uses_vouching:
+            return gate.finish_without_waiting(record, status, result)
+        gate.finish(record, status)
+        return None
 
     async def reconnect(self) -> bool:
         exchange, before = self.exchange, self._record
@@ -141,6 +154,8 @@ class _WaitingCall:
 
     async def _first_request(self) -> Request:
         exchange = self._exchange
+        if not self._gate.store.local:
+            await joining.look_ahead(exchange)
         if route := route_of_busy_server(exchange, self._name):
             request = _request(exchange, route)
             if decide(request, route.tool.rules).verdict.is_final_deny:

@@ -47,8 +47,9 @@ class UpstreamRequest:
     def headers(self) -> Mapping[str, str] | None:
         return None
 
-    def ended(self, status: str, result: Json | Raw | None) -> None:
-        """Told once, before the client hears anything."""
+    def ended(self, status: str, result: Json | Raw | None) -> asyncio.Future[bool] | None:
+        """Told once, before the client hears anything. A result is held back for a future that this gives."""
+        return None
 
     async def reconnect(self) -> bool:
         """Get ready to send again. False means that the exchange has been answered instead."""
@@ -83,8 +84,10 @@ class UpstreamRequest:
         except (ValueError, RecursionError):
             self.fail("its answer is nested too deeply, or is not JSON", False)
             return
-        self._end("error" if head.is_error is True else "ok", response.result)
-        exchange.reply(result)
+        if noted := self._end("error" if head.is_error is True else "ok", response.result):
+            noted.add_done_callback(lambda _: None if exchange.over else exchange.reply(result))
+        else:
+            exchange.reply(result)
 
     def fail(self, reason: str, unsent: bool) -> None:
         self._forget()
@@ -120,9 +123,9 @@ class UpstreamRequest:
             self.upstream.progress.pop(self._token, None)
             self._token = None
 
-    def _end(self, status: str, result: Json | Raw | None) -> None:
+    def _end(self, status: str, result: Json | Raw | None) -> asyncio.Future[bool] | None:
         self.exchange.on_cancel = None  # a parked request lives on, but there is nothing left to cancel
-        self.ended(status, result)
+        return self.ended(status, result)
 
     def _about_task(self, head: results.Head, raw: Raw) -> Json | Raw:
         """Remember a task that a result names, and mark any question in it with its server."""

@@ -111,6 +111,9 @@ async def _log_unroutable(exchange: ClientRequest, server: str | None, shown: st
     snapshot = gateway.snapshot()
     unknown = ToolContext(snapshot.engine, snapshot.context(), ToolList(server, "", {tool: {}}, {}), tool)
     request = unknown.request(
-        exchange.params.get("arguments") or {}, exchange.caller, exchange.session.subagent
+        exchange.params.get("arguments") or {},
+        exchange.caller,
+        exchange.session.subagent,
+        exchange.session.conversation,
     )
     exchange.record = await gateway.gate.refuse(request, why)

@@ -66,6 +66,14 @@ def scan(database: Reader, filter: Filter) -> Iterator[Entry]:
     return entries(database, f"time < ? AND {where}", _until(filter), *params, since=filter.since or 0.0)
 
 
+def last_conversation(database: Reader, filter: Filter) -> str | None:
+    """That of the latest call in the filter's project and of its principal, whatever else it asks for."""
+    where, params = _condition(database, Filter(project=filter.project, principal=filter.principal))
+    where += " AND conversation IS NOT NULL"
+    sql = f"SELECT conversation FROM audit WHERE {where} ORDER BY time DESC LIMIT 1"
+    return next((str(row[0]) for row in database.query(sql, *params)), None)
+
+
 def written(database: Reader, filter: Filter, after: int, upto: int) -> Iterator[Entry]:
     """The matches between two rows of the chain, in the order of writing. A call may come more than once."""
     where, params = _condition(database, filter)

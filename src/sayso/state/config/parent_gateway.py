@@ -19,6 +19,7 @@ from sayso.state.config.servers import ServerConfig
 from sayso.state.config.sources import Options
 
 PRINCIPAL_KEY = "sayso/principal"  # in a call's `_meta`
+CONVERSATION_KEY = "sayso/conversationId"  # likewise
 _VARIABLE = "SAYSO_GUARD"
 
 

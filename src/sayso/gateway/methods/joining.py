@@ -1,0 +1,91 @@
+"""Which conversation a tool call belongs to. A hook that saw the call also knows its mode and its project."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from sayso.base.jsontext import Json
+from sayso.base.wire.revisions import table
+from sayso.gate.conversations import conversation_id, named_conversation_id
+from sayso.gate.request import Request
+from sayso.gateway.downstream.request import ClientRequest
+from sayso.gateway.methods.tool_routes import Route
+from sayso.policy.call import MODES
+from sayso.state.ties import Tie, Ties, tie_key
+
+NAME_KEY = "sayso/conversation"  # in a call's `_meta`
+_CALL_ID_KEYS = ("claudecode/toolUseId", "callId")  # Claude Code's, and Codex's
+_MOST_ANCESTORS = 4  # a launcher or a shell may stand between the client and the gateway
+
+
+def request_for(exchange: ClientRequest, route: Route) -> Request:
+    session, gate, tool = exchange.session, exchange.gateway.gate, route.tool
+    subagent, conversation = session.subagent, session.conversation
+    if exchange.ties is None and gate.store.local:
+        exchange.ties = _find_ties(exchange, by_process=tool.uses_vouching)
+    ties = exchange.ties or []
+    if len(ties) > 1:
+        conversation = None  # it may be either's, so neither vouches for it
+    elif ties:
+        tie = ties[0]
+        conversation, subagent = gate.conversations.get(tie.conversation), tie.subagent
+        mode = None if route.snapshot.mode_is_set else next((one for one in MODES if one == tie.mode), None)
+        tool = tool.as_the_client_has_it(mode, tie.project)
+    elif id := named_in(table(exchange.params, "_meta"), session.principal):
+        conversation = gate.conversations.get(id)
+    return tool.request(exchange.params.get("arguments") or {}, exchange.caller, subagent, conversation)
+
+
+async def look_ahead(exchange: ClientRequest) -> None:
+    """For a store that is too slow for `request_for` to read."""
+    meta = table(exchange.params, "_meta")
+    if _may_be_tied(exchange) and (_call_id(meta) or exchange.session.has_hooks_without_ids):
+        exchange.ties = await exchange.gateway.gate.store.run(_find_ties, exchange)
+
+
+def named_in(meta: Json, principal: str | None) -> str | None:
+    """The conversation that the client itself gives for a call."""
+    if isinstance(name := meta.get(NAME_KEY), str) and name:
+        return named_conversation_id(name, principal)
+    if "callId" in meta and isinstance(session := meta.get("sessionId"), str):
+        return conversation_id("codex", session, *([principal] if principal else []))
+    return None
+
+
+def _may_be_tied(exchange: ClientRequest) -> bool:
+    """Hooks speak for this machine's user, not for a named caller or for the assistant's sub-agents."""
+    return exchange.session.principal is None and exchange.session.subagent is None
+
+
+def _call_id(meta: Json) -> str | None:
+    for key in _CALL_ID_KEYS:
+        if isinstance(id := meta.get(key), str) and id:
+            return id
+    return None
+
+
+def _find_ties(exchange: ClientRequest, by_process: bool = False) -> list[Tie]:
+    call_id = _call_id(table(exchange.params, "_meta"))
+    # Only a client that started this gateway can be told by its process.
+    by_process = (by_process or exchange.session.has_hooks_without_ids) and not exchange.gateway.shared
+    ties = Ties(exchange.gateway.gate.store.state)
+    if not ((call_id or by_process) and _may_be_tied(exchange) and ties.exist()):
+        return []
+    args = exchange.params.get("arguments") or {}
+    if call_id:
+        return ties.find([tie_key(args, call_id=call_id)])
+    return ties.find([tie_key(args, process=process) for process in _ancestors()])
+
+
+@cache
+def _ancestors() -> list[int]:
+    found = [os.getppid()]
+    with suppress(OSError, ValueError, IndexError):  # only Linux tells more than the parent
+        while len(found) < _MOST_ANCESTORS and found[-1] > 1:
+            found.append(int(Path(f"/proc/{found[-1]}/stat").read_bytes().rpartition(b")")[2].split()[1]))
+    if (named := os.environ.get("OPENCODE_PID", "")).isdecimal():
+        found.append(int(named))
+    return found
