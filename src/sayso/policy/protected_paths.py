@@ -90,6 +90,7 @@ class ProtectedPaths:
                 return True
             # In prose, "policies" is a word even when a folder has that name.
             words = {word for word in set(_words(reading)) if "/" in word or "." in word or os.sep in word}
+            words.update(re.findall(r"""(?<=["'])[^"'\n]+(?=["'])""", reading))  # it may hold spaces
             words.update(each for each in strings if len(each) <= LONGEST)
             mentions = {word.strip("[]") for mark in marks for word in words if mark in word.lower()}
             if len(mentions) > _MOST_MENTIONS or any(self._leads_here(word, base) for word in mentions):
