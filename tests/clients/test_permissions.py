@@ -68,6 +68,7 @@ ALLOWS = {  # an allow: what it covers, and what it does not
     "Bash(cp:*)": (["cp a b"], ["cp -r a b", "cp a ../b"]),
     "Bash(find:*)": ([], ["find . -delete", "find . -exec make {} +"]),
     "Bash(make:*)": (["make a"], ["make > ~/out", "CC=x make"]),
+    "Bash(make :*)": ([], ["make a"]),
     "Bash(*)": ([], ["make"]),
     "Bash(timeout:*)": ([], ["timeout 5 cat ~/notes.txt"]),
     "Bash(source:*)": ([], ["source a.sh"]),

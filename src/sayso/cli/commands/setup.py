@@ -141,10 +141,10 @@ def _show(plan: Plan, *, with_diff: bool) -> None:
     if with_diff:
         _show_diff(plan.changes, plan.policies)
     _section(
-        "The plan:", (f"     {step}" if step[0] == " " else f"  - {step}" for step in summary.steps(plan))
+        "Not carried over. Your client still applies these:", (f"  {one}" for one in summary.left_out(plan))
     )
     _section(
-        "Not carried over. Your client still applies these:", (f"  {one}" for one in summary.left_out(plan))
+        "The plan:", (f"     {step}" if step[0] == " " else f"  - {step}" for step in summary.steps(plan))
     )
     notes = [*plan.notes, *summary.cautions(plan)]
     if servers and plan.choices == Choices():

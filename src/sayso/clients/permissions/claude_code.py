@@ -91,6 +91,10 @@ def carry(found: Permissions, settings: dict[str, object], source: Path, sources
                 if kind == "mcp":
                     keys = _mcp_keys(tool, content, decision, sources)
                 elif kind == "shell":
+                    if decision == ALLOW and re.search(r"\s:\*$", content):
+                        raise Untranslatable(
+                            "it allows nothing in Claude Code, because of the space before :*"
+                        )
                     keys = command_keys(re.sub(r":\*$", " *", content), decision, folders)
                 elif kind in ("read", "write"):
                     later = [one for name, one in map(_split, entries[number:]) if name == tool]

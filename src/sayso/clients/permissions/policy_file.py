@@ -27,7 +27,7 @@ def policy_text(found: Permissions, title: str) -> str:
         common["project"] = find_project(str(found.project)) or str(found.project)
         if common["project"] != str(found.project):
             found.drop_allows("it is for one folder of the project, and a rule is for all of it")
-    broken = [(one, fault) for one in found.carried if (fault := _fault(_rule(one, one.keys, common)))]
+    broken = [(one, fault) for one in found.carried if (fault := _fault(_rule(one, one.keys, {})))]
     for one, fault in broken:
         found.carried.remove(one)
         found.leave_out(one.text, f"as a rule it does not load ({fault})")
@@ -77,6 +77,7 @@ def _toml(value: Any, *, spread: bool = False) -> str:
 
 
 def _fault(text: str) -> str | None:
+    """Give it a rule without `importedFrom`, so that its patterns are checked now and not on first use."""
     try:
         read_policy(TomlFile(text.encode().decode(), "", PolicyError), "user")
     except PolicyError as error:

@@ -15,6 +15,8 @@ from sayso.clients.secrets import without_secrets
 from sayso.clients.setup.carry_over import CarriedFile
 from sayso.clients.setup.plan import Plan
 
+_MOST_PROJECTS = 4  # to list one by one
+
 
 def state_of(server: ClientServer, plan: Plan) -> str:
     if server in plan.new:
@@ -47,7 +49,12 @@ def steps(plan: Plan) -> Iterator[str]:
     copied = [path for path in plan.policies if path not in {file.path for file in carried}]
     if carried or copied:
         yield "Carry over your permissions. They apply in every client; a project's stay with that project."
-        yield from (f" {_origin(file)}: {_counts(file)}" for file in carried)
+        here = plan.survey.folder.resolve()
+        elsewhere = [file for file in carried if not here.is_relative_to(file.permissions.project or here)]
+        folded = elsewhere if len(elsewhere) > _MOST_PROJECTS else []
+        yield from (f" {_origin(file)}: {_counts([file])}" for file in carried if file not in folded)
+        if folded:
+            yield f" {len(folded)} other projects: {_counts(folded)}"
         yield from (f" Gemini CLI's policy file, as {short(path)}" for path in copied)
     for trusted, verb in ((True, "Trust"), (False, "Distrust")):
         if folders := [short(folder) for folder, state in plan.folders.items() if state is trusted]:
@@ -92,10 +99,9 @@ def _origin(file: CarriedFile) -> str:
     return f"{file.client.title} in {short(project)}" if project else file.client.title
 
 
-def _counts(file: CarriedFile) -> str:
-    found = Counter(
-        decision for decision, _ in {(one.decision, one.text) for one in file.permissions.carried}
-    )
+def _counts(files: list[CarriedFile]) -> str:
+    entries = {(one.decision, one.text, file.path) for file in files for one in file.permissions.carried}
+    found = Counter(decision for decision, _, _ in entries)
     words = {ALLOW: "allow", ASK: "ask", DENY: "deny"}
     return ", ".join(f"{found[key]} {word}" for key, word in words.items() if found[key]) or "none any more"
 
