@@ -204,6 +204,13 @@ def test_an_imported_allow_never_beats_a_rule_written_for_sayso(world):
     assert world.shell("git fetch").decision == "allow"
 
 
+def test_a_damaged_imported_pattern_is_doubt(world):
+    world.rules = [allow(commandRegex="make (", importedFrom="Claude Code")]
+    assert world.shell("make").decision == "ask_user"
+    world.rules = [deny(commandRegex="rm (", importedFrom="Claude Code")]
+    assert world.shell("ls").decision == "deny"
+
+
 def test_sql_by_kind_of_statement(world):
     world.rules = [allow(mcpName="s", args={"q": {"sql": ["SELECT", "INSERT orders"]}})]
     for query, decision in {

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso.policy import wording
@@ -23,7 +23,7 @@ _WEB_SEARCH = EffectiveHints("read", open_world=True)
 _MAY_HIDE_A_MATCH = ("commandPrefix", "commandRegex", "reads")
 
 
-class Asks(NamedTuple):
+class Asks(Struct, frozen=True):
     """What a walk has met so far that keeps the call from running unasked."""
 
     max_grant_scope: GrantScope
@@ -44,7 +44,7 @@ class Asks(NamedTuple):
         )
 
     def limited_to(self, scope: GrantScope) -> Asks:
-        return self._replace(max_grant_scope=min(self.max_grant_scope, scope))
+        return replace(self, max_grant_scope=min(self.max_grant_scope, scope))
 
 
 class RuleChain:
@@ -170,6 +170,8 @@ class RuleChain:
             if bound.decision == "allow":
                 if unjudged or (self._plans and self.outranked_by_plan(bound, hints)):
                     continue
+                if asks.first is None and subject.part is None and not bound.rule.imported_from:
+                    return bound.verdict
                 step = self._meet_allow(bound, subject, hints, asks)
             elif bound.decision == "deny":
                 step = self._meet_deny(bound, unjudged, subject, hints, asks)
@@ -187,7 +189,7 @@ class RuleChain:
         part = subject.part
         if part is not None and self._minds_syntax(bound):
             if not part.understood:
-                return asks._replace(unparsed_shell=asks.unparsed_shell or bool(bound.tests))
+                return replace(asks, unparsed_shell=asks.unparsed_shell or bool(bound.tests))
             if self._redirects_too_far(bound, subject):
                 # A client has rules of its own, so its tools are not asked about for want of this one.
                 return asks if self._builtin else asks.add(bound, "", certain=True)

@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.facts import NO_FACTS, Facts
 from sayso.policy.places import Places
@@ -19,33 +22,24 @@ _PATTERN_SECONDS = 1.0
 _UNKNOWN_TOOL, _CONTEXT = ToolCall(None, ""), Context()
 
 
-class MatchInput:
+class MatchInput(Struct, eq=False):
     """A call's arguments, with work that its rules share."""
 
+    args: Mapping[str, Any]
+    workspace: str | None
+    facts: Facts = NO_FACTS
+    call: ToolCall = _UNKNOWN_TOOL
+    context: Context = _CONTEXT
     part: SimpleCommand | None = None  # the piece of a shell command that is being judged
-    part_number = 0  # 0 is the whole line
+    part_number: int = 0  # 0 is the whole line
     pattern_args: Mapping[str, Any] | None = None  # what argsPattern sees, where that is not `args`
     strings: tuple[str, str] | None = None  # the argument string, without and with NULs
     units: dict[str, str] | None = None  # texts as UTF-16 units
-    deadline = 0.0  # for patterns; set when the first one runs
-    looks_into_searches = True  # whether `reads` also sees the files below a folder that is searched
-    for_grant = False  # a grant's folders are real paths, so a link that takes their place is not followed
+    deadline: float = 0.0  # for patterns; set when the first one runs
+    looks_into_searches: bool = True  # whether `reads` also sees the files below a folder that is searched
+    for_grant: bool = False  # a grant's folders are real paths, so a link in their place is not followed
     _places: Places | None = None
     _inspection: Inspection | None = None
-
-    def __init__(
-        self,
-        args: Mapping[str, Any],
-        workspace: str | None,
-        facts: Facts = NO_FACTS,
-        call: ToolCall = _UNKNOWN_TOOL,
-        context: Context = _CONTEXT,
-    ) -> None:
-        self.args = args
-        self.workspace = workspace
-        self.facts = facts
-        self.call = call
-        self.context = context
 
     @property
     def places(self) -> Places:
@@ -77,15 +71,11 @@ class MatchInput:
 
     def copy(self) -> MatchInput:
         """The copy shares the inspection, so that a command is analysed once for all of its parts."""
-        twin = MatchInput.__new__(MatchInput)
-        vars(twin).update(vars(self), _inspection=self.inspection, _places=self.places)
-        return twin
+        return replace(self, _inspection=self.inspection, _places=self.places)
 
     def as_written(self) -> MatchInput:
         """Only what the call spells out: not what a command may hide, nor what a folder holds."""
-        twin = self.copy()
-        twin.part, twin.looks_into_searches = self.part and self.part.literal(), False
-        return twin
+        return replace(self.copy(), part=self.part and self.part.literal(), looks_into_searches=False)
 
     def time_left(self) -> float:
         """All of a decision's patterns share one allowance, however many rules and list items there are."""

@@ -8,8 +8,8 @@ from typing import Any
 
 _SCALARS = (int, float, bool, type(None))
 _LONGEST_TEXT, _MOST_KEYS = 256, 1024
-# What the spelling of a path needs: a separator, a home, a quote, an escape, a list, or a word with a dot.
-_SIGNS = r"""[/\\~%'"\[]|file:|\A[^\s.]*+\.\S*\Z"""
+# Short of a file's bare name, a path needs a separator, a home, a quote, an escape, a list or a URL.
+_SIGNS = ("/", "\\", "~", "%", "'", '"', "[", "file:")
 
 
 class PlainArguments:
@@ -17,7 +17,7 @@ class PlainArguments:
 
     def __init__(self, words: Iterable[str], is_harmless_name: Callable[[str], bool]) -> None:
         """A text that holds one of `words`, which are in lower case, is not plain."""
-        self._is_suspect = re.compile("|".join((_SIGNS, *map(re.escape, words)))).search
+        self._is_suspect = re.compile("|".join(map(re.escape, (*_SIGNS, *words)))).search
         self._is_harmless_name = is_harmless_name
         self._names: set[str] = set()
 
@@ -26,7 +26,8 @@ class PlainArguments:
             if name not in self._names and not self._learn(name):
                 return False
             if type(value) is str:
-                if len(value) > _LONGEST_TEXT or self._is_suspect(value.lower()):
+                may_be_file_name = "." in value and " " not in value
+                if may_be_file_name or len(value) > _LONGEST_TEXT or self._is_suspect(value.lower()):
                     return False
             elif type(value) not in _SCALARS:
                 return False

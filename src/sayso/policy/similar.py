@@ -101,7 +101,8 @@ def _piece(stopped: Stopped) -> _Piece:
     if touches.scope is None:
         raise _NoScope
     command = shlex.join(touches.scope)
-    phrase = f"running `{command}`" + (f" with {details}" if details else "")
+    shown = " ".join(shlex.quote(word) if " " in word else word for word in touches.scope)
+    phrase = f"running `{shown}`" + (f" with {details}" if details else "")
     return _Piece(names | {"commandPrefix": command} | table, phrase)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sayso.base.errors import suggestion
@@ -174,7 +175,10 @@ def _tests(keys: Mapping[str, Any], broad: bool) -> tuple[tuple[str, Test], ...]
         )
     for key in given:
         try:
-            tests.append((key, _pattern_test(key, keys[key], broad)))
+            build = partial(_pattern_test, key, keys[key], broad)
+            tests.append(
+                (key, _on_first_use(build) if key == "commandRegex" and "importedFrom" in keys else build())
+            )
         except Invalid as problem:
             raise Invalid(str(problem), key) from None
     if (wanted := keys.get("vouched")) is not None:
@@ -184,6 +188,19 @@ def _tests(keys: Mapping[str, Any], broad: bool) -> tuple[tuple[str, Test], ...]
 
         tests.append(("only", TESTS[keys["only"]]))
     return tuple(tests)
+
+
+def _on_first_use(build: Callable[[], Test]) -> Test:
+    """Set-up imports hundreds of patterns that it has checked, and most processes never need one."""
+
+    @cache
+    def built() -> Test:
+        try:
+            return build()
+        except Invalid:
+            return lambda subject: UNKNOWN
+
+    return lambda subject: built()(subject)
 
 
 def _match_vouched(wanted: bool, vouched: bool | None) -> int:
