@@ -1,6 +1,11 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from sayso.policy.call import ToolCall
+from sayso.policy.protected_paths import guard_for
 from sayso.policy.rule import PolicyRule
+from sayso.policy.touches.inspection import touches_of
 
 READ = {"readOnlyHint": True, "openWorldHint": False}
 EDITING = {"mode": "autoEdit"}
@@ -120,3 +125,19 @@ def test_what_was_released_lifts_a_guard_for_mcp_calls_only(world):
 def test_padding_a_call_with_paths_does_not_hide_a_secret(world):
     paths = [f"/nowhere/{number}" for number in range(5000)]
     assert world.mcp("read", hints=READ, paths=[*paths, world.path(".env")]).guard == "secret"
+
+
+def test_the_quick_test_for_plain_arguments_misses_no_path(world):
+    context = world.context()
+    own_files = guard_for(context.protected)
+    texts = st.lists(st.sampled_from([*".~/ \n\t$", "env", "a", "file:", "pem", "sayso", '["']), max_size=4)
+
+    @settings(max_examples=300)
+    @given(st.sampled_from(["x", "text", "root", "src", "code", "cmd"]), texts.map("".join))
+    def check(name, text):
+        if own_files.are_plain({name: text}):
+            assert not touches_of(ToolCall("s", "t", {name: text}), context).files
+            assert not own_files.named_in({name: text}, context.workspace)
+
+    check()
+    assert own_files.are_plain({"text": "Hello there.", "limit": 3})

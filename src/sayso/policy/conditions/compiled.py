@@ -200,7 +200,10 @@ def _on_first_use(build: Callable[[], Test]) -> Test:
         except Invalid:
             return lambda subject: UNKNOWN
 
-    return lambda subject: built()(subject)
+    def test(subject: MatchInput) -> int:
+        return built()(subject)
+
+    return test
 
 
 def _match_vouched(wanted: bool, vouched: bool | None) -> int:
