@@ -61,7 +61,7 @@ class CallRecord(Struct, frozen=True, gc=False):
 
     def entry(self) -> Entry:
         request, evaluation, decider = self.request, self.evaluation, self.decider
-        call = request.call
+        call, tool = request.call, request.tool
         args, redacted = redact(call.args)
         reason = self.message if self.outcome == "denied" else None
         if redacted and evaluation and evaluation.verdict.message.startswith(OWN_FILES):
@@ -81,16 +81,14 @@ class CallRecord(Struct, frozen=True, gc=False):
             evaluation.verdict.decision if evaluation else None,
             evaluation.source if evaluation else None,
             reason,
-            _for_replay(request)
-            if call.is_builtin or request.facts is not NO_FACTS
-            else request.tool.for_replay,
+            tool.for_replay if request.facts is NO_FACTS and not call.is_builtin else _for_replay(request),
             decider.answer if decider else None,
             decider.name if decider else None,
             decider.channel if decider else None,
             None,
             None,
             request.conversation.id if request.conversation else None,
-            request.tool.project,
+            tool.project,
         )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, Protocol
 
 from msgspec import Struct, structs
@@ -55,6 +55,10 @@ class ToolContext:
         self.hints = hints_of(self.definition)
         self.overrides = listing.overrides.get(name)
         self.uses_vouching = rules.needs_vouching(context)
+        # As grants know it: the worktrees of one repository are one project.
+        workspace = context.workspace or LOCAL_DISK.working_folder()
+        self.project = _project_of(context.project, workspace, int(time.monotonic()))
+        self.for_replay = self._for_replay()
         self._varied: tuple[tuple[Mode | None, str | None], ToolContext] | None = None
 
     @classmethod
@@ -72,14 +76,6 @@ class ToolContext:
         )
         return cls(snapshot.engine, context, listing, name, shown_as)
 
-    @cached_property
-    def project(self) -> str | None:
-        """As grants know it: the worktrees of one repository are one project."""
-        context = self.context
-        return _project_of(
-            context.project, context.workspace or LOCAL_DISK.working_folder(), int(time.monotonic())
-        )
-
     def as_the_client_has_it(self, mode: Mode | None, project: str | None) -> ToolContext:
         """With the mode and the project that a hook has seen. None keeps what this has."""
         if self._varied is None or self._varied[0] != (mode, project):
@@ -91,8 +87,7 @@ class ToolContext:
             )
         return self._varied[1]
 
-    @cached_property
-    def for_replay(self) -> str:
+    def _for_replay(self) -> str:
         """What the audit log keeps, so that a call can be judged again."""
         context = self.context
         kept = {

@@ -92,11 +92,13 @@ def on_message(
         except RpcError as error:
             send_back(jsonrpc.failure(message.id, error))
             return
-        exchange = ClientRequest(gateway, session, message.id, message.method, params, client, send_back)
-        if headers is not None:
-            exchange.headers = headers
+        exchange = ClientRequest(
+            gateway, session, message.id, message.method, params, client, send_back, headers
+        )
         try:
-            if work := _handler(exchange)(exchange):
+            if message.method == "tools/call" and "requestState" not in params:
+                call_tool(exchange)
+            elif work := _handler(exchange)(exchange):
                 exchange.run(work)
         except Exception as error:
             exchange.fail(error)

@@ -32,7 +32,6 @@ class ClientRequest:
     """A legacy server waits for its question to be answered, while a modern client expects the request to
     end and retries it. Between the two the exchange is parked: alive, but attached to no request."""
 
-    headers: Mapping[str, str] | None = None  # of a modern HTTP request, to be checked against the tool
     on_cancel: Callable[[str | None], None] | None = None
     on_silence: Callable[[], None] | None = None  # it was cancelled, so no answer will come
     holding = False  # it waits for a person
@@ -42,8 +41,6 @@ class ClientRequest:
     ties: list[Tie] | None = None  # of a tool call: the notes of the hooks that saw it, once looked up
     _task: asyncio.Task[None] | None = None
     _ticks = 0  # progress that sayso itself has sent
-    _inputs: dict[str, tuple[Json, asyncio.Future[Any]]] | None = None
-    _parking: tuple[str, asyncio.TimerHandle] | None = None
     _answer: Json | None = None  # one that came while parked
 
     def __init__(
@@ -55,9 +52,14 @@ class ClientRequest:
         params: Json,
         client: ClientInfo,
         send_back: Send,
+        headers: Mapping[str, str] | None = None,
     ) -> None:
-        self.gateway, self.session, self.id, self.method = gateway, session, id, method
-        self.params, self.client, self.send_back = params, client, send_back
+        self.headers = headers  # of a modern HTTP request, to be checked against the tool
+        self._inputs: dict[str, tuple[Json, asyncio.Future[Any]]] | None = None
+        self._parking: tuple[str, asyncio.TimerHandle] | None = None
+        self.gateway, self.session, self.client = gateway, session, client
+        self.id, self.method, self.params = id, method, params
+        self.send_back = send_back
         self.caller = session.caller(client)
         session.exchanges[id] = self
         gateway.in_flight += 1

@@ -41,13 +41,12 @@ class OpenRequest(Protocol):
 class Session:
     """`send_back` carries what belongs to no request. `place` tells unnamed callers apart."""
 
-    subagent: str | None = None
-    has_hooks_without_ids = False  # the client's hooks, if it has any, can only name it by its process
-
     def __init__(
         self, send_back: Send | None, *, id: str | None, place: str, principal: str | None = None
     ) -> None:
         self.send_back, self.id, self.principal, self._place = send_back, id, principal, place
+        self.subagent: str | None = None
+        self.has_hooks_without_ids = False  # its hooks, if it has any, can only name it by its process
         # Without a session, nothing tells one caller's conversations apart.
         self.conversation = Conversation() if id else None
         self.client = ClientInfo(LEGACY[0])  # as it said in `initialize`

@@ -41,8 +41,11 @@ def call_tool(exchange: ClientRequest) -> None:
     record = None
     if (plain or params.get("requestState") is None) and (route := live_route(exchange, name)):
         record = exchange.gateway.gate.check(_request(exchange, route))
-        if record and record.outcome != "pending":
-            _act(exchange, route, record, params)
+        if record and record.outcome == "allowed":
+            AllowedCall(exchange, route, record, params).send()
+            return
+        if record and record.outcome == "denied":
+            _refuse(exchange, record)
             return
     exchange.run(_WaitingCall(exchange, name).run(record))
 
@@ -54,14 +57,6 @@ def _request(exchange: ClientRequest, route: Route) -> Request:
     if "_meta" in exchange.params or route.tool.uses_vouching or session.has_hooks_without_ids:
         return joining.request_for(exchange, route)
     return route.tool.request(args or {}, exchange.caller, session.subagent, session.conversation)
-
-
-def _act(exchange: ClientRequest, route: Route, record: CallRecord, params: Json) -> None:
-    if record.outcome == "allowed":
-        exchange.record = record
-        AllowedCall(exchange, route, record, params).send()
-    else:
-        _refuse(exchange, record)
 
 
 def _refuse(exchange: ClientRequest, record: CallRecord) -> None:
@@ -81,10 +76,10 @@ class AllowedCall(UpstreamRequest):
             }
             params = {**params, "_meta": {**table(params, "_meta"), **origin}}
         UpstreamRequest.__init__(self, exchange, route.upstream, route.connection, params)
-        self._route, self._record = route, record
+        self._route, self._record, exchange.record = route, record, record
 
     def headers(self) -> Mapping[str, str] | None:
-        if not (self.connection.modern and self._route.mirrored):
+        if not self._route.mirrored:
             return None
         return param_headers(self._route.tool.definition, self.params.get("arguments"))
 
@@ -148,7 +143,7 @@ class _WaitingCall:
         if record.question and record.question.form:
             await self._return_form(record, record.question)
         elif record.outcome == "allowed":
-            _act(exchange, self._route, record, params)
+            AllowedCall(exchange, self._route, record, params).send()
         else:
             _refuse(exchange, record)
 

@@ -25,19 +25,19 @@ _URL_ELICITATION_REQUIRED = -32042
 
 
 class UpstreamRequest:
-    _id = 0
-    _token: object = None
     _rounds = 0
     _resent = False
 
     def __init__(
         self, exchange: ClientRequest, upstream: Supervisor, connection: Connection, params: Json
     ) -> None:
-        self.exchange, self.upstream, self.connection, self.params = exchange, upstream, connection, params
+        self.exchange, self.upstream, self.connection = exchange, upstream, connection
+        self.params, self._id = params, 0
+        self._token: object = None
 
     def send(self) -> None:
         self.exchange.on_cancel = self._cancel
-        if not self.connection.drained.is_set() or (self.upstream.deferred and self.exchange.can_ask):
+        if self.connection.is_congested or (self.upstream.deferred and self.exchange.can_ask):
             self.exchange.run(self._send_later())
         else:
             self._start()
@@ -107,7 +107,9 @@ class UpstreamRequest:
     def _start(self) -> None:
         exchange, connection = self.exchange, self.connection
         id = self._id = connection.new_id()
-        params = connection.in_its_era(self.params, exchange.client)
+        params = self.params
+        if connection.modern or "_meta" in params:
+            params = connection.in_its_era(params, exchange.client)
         if "_meta" in params and (token := exchange.progress_token) is not None:
             # Where callers share a server, one's token must not draw another's progress.
             if exchange.gateway.shared or token in self.upstream.progress:
@@ -116,7 +118,7 @@ class UpstreamRequest:
             self._token = token
             self.upstream.progress[token] = exchange
         exchange.forwarded = True
-        connection.start(id, exchange.method, params, self, self.headers())
+        connection.start(id, exchange.method, params, self, self.headers() if connection.modern else None)
 
     def _forget(self) -> None:
         if self._token is not None:

@@ -36,16 +36,17 @@ async def from_each(
     its time already. A gateway for a single server waits as long as the client would have."""
     gateway = exchange.gateway
 
-    async def one(server: UpstreamPool) -> T | RpcError | None:
+    async def one(server: UpstreamPool, patient: bool = False) -> T | RpcError | None:
         try:
             upstream = server.upstream(exchange.client, exchange.session.principal)
             since = time.monotonic() if upstream.connection else upstream.started
             async with asyncio.timeout(
-                None if gateway.only else max(since + seconds - time.monotonic(), 0.01)
+                None if gateway.only or patient else max(since + seconds - time.monotonic(), 0.01)
             ):
                 return await work(server)
         except TimeoutError:
-            return None
+            # A script that has closed stdin cannot ask again, so it waits.
+            return await one(server, patient=True) if exchange.session.closed and not patient else None
         except RpcError as error:
             return error
 

@@ -90,6 +90,7 @@ class Connection:
         self.ended: str | None = None  # why
         self.drained = asyncio.Event()
         self.drained.set()
+        self.is_congested = False  # the same as that event says, for the path of every call
         self.stalled = False  # it has taken too long to drain
         # Set by the handshake.
         self.modern = False
@@ -164,8 +165,6 @@ class Connection:
 
     def in_its_era(self, params: Json, client: ClientInfo) -> Json:
         """`params` with the `_meta` that this server's era needs, and without the other era's."""
-        if not self.modern and "_meta" not in params:
-            return params
         meta = table(params, "_meta")
         if self.modern:
             if VERSION_KEY in meta:
@@ -190,7 +189,7 @@ class Connection:
 
     def _end(self, reason: str) -> None:
         self.ended = self.ended or reason
-        self.drained.set()
+        self.congested(False)
         pending, self.pending = self.pending, {}
         for one in pending.values():
             one.fail(reason, False)
@@ -215,7 +214,8 @@ class Connection:
         self._end(reason)
 
     def congested(self, full: bool) -> None:
-        if full and not self.ended:
+        self.is_congested = full and not self.ended
+        if self.is_congested:
             self.drained.clear()
         else:
             self.stalled = False
