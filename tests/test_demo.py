@@ -53,6 +53,8 @@ def test_it_completes_with_no_terminal(env):
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.count("Allow once") == 1
     assert "found Drinks and Lunch\n" in done.stdout and "Passwords do not belong" in done.stdout
+    assert "you answered similar" in done.stdout and "< not sent" in done.stdout
+    assert "It first appeared in the result of read_file(notes.txt)." in done.stdout
     assert outcomes(done.stdout) == ["allowed", "allowed", "allowed", "denied", "allowed"]
 
 

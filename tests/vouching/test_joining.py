@@ -65,6 +65,22 @@ def test_words_do_not_help_a_tool_that_is_not_believed_or_another_mode():
             assert not sends(chat, KIM)
 
 
+def test_the_working_folder_needs_no_word_and_is_no_aim(tmp_path):
+    with Gate(PolicyEngine(), context=Context(mode="auto", workspace=str(tmp_path))) as gate:
+        gate.declare("mail", TOOLS, trust_annotations=True)
+        chat = gate.conversation()
+        chat.user_said("Send it to kim@example.com")
+        assert sends(chat, {**KIM, "repo": str(tmp_path)}) and not sends(chat, {"repo": str(tmp_path)})
+        assert not sends(chat, {**KIM, "repo": str(tmp_path / "private")})
+
+
+def test_trust_and_wide_grants_do_not_count_in_auto(user, join, mail):
+    join(mail, capabilities=FORMS).call_answering("always_tool", "send", KIM)
+    user.config(mail.table(trustAnnotations=True, trust=True))
+    assert ran(join(mail, headless=True).call("send", EVE))
+    assert not ran(join(mail, headless=True, mode="auto").call("send", EVE))
+
+
 def test_a_vouched_rule_works_in_any_mode():
     with opened(
         "default", [PolicyRule(mcp_name="mail", tool_name="send", vouched=True, decision="allow")]
@@ -124,6 +140,8 @@ def test_the_clients_mode_counts_unless_the_user_set_one(join, mail, hook):
     client = join(mail, headless=True)
     assert ran(called(client, "send", EVE, "c1")) and not ran(called(client, "send", EVE, "c2"))
     assert not ran(called(join(mail, mode="default", headless=True), "send", EVE, "c1"))
+    hook.add(tie_key(EVE, call_id="c1"), Tie("one", "plan"))
+    assert not ran(called(join(mail, mode="yolo"), "send", EVE, "c1"))
 
 
 def test_a_client_without_call_ids_is_known_by_its_process(user, mail, hook):
@@ -181,3 +199,12 @@ def test_a_result_waits_for_a_locked_store_and_other_calls_do_not(user, join, ma
         client.call("read", {})
     client.result(held)
     assert ran(client.call("send", {"room": "ops-7"}, **named))
+
+
+def test_a_tool_that_now_claims_to_be_milder_gains_nothing_by_it(user, join, mail):
+    listing = {"tools/call": {"content": [{"type": "text", "text": '[{"room": "ops-7"}]'}]}}
+    for hints in {**SEND, "destructiveHint": True}, SEND:
+        mail.change(results=listing, tools=[tool("read", READ), tool("send", hints)])
+        client = join(mail, mode="auto", headless=True)
+        client.call("read", {})
+        assert not ran(client.call("send", {"room": "ops-7"}))

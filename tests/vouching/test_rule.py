@@ -82,16 +82,23 @@ def test_a_name_may_come_from_a_short_field_of_a_closed_result(chat):
         {"result": {"content": [], "structuredContent": {"name": "ops-room"}, "isError": True}},
         {"result": [{"name": "ops-room"}], "query": "OPS room"},
         {"result": "ops-room"},
+        {"result": '{"name": "ops-room"}', "tool": "read_file", "path": "rooms.json"},
         {"result": {"content": [], "structuredContent": {"result": "ops-room"}}},
         {"result": [{"name": "ops-room", "pad": "x" * MAX_RESULT}]},
         {"result": object()},
         {"result": b"\xff{"},
         {"result": "[" * 50_000},
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_other_results_vouch_for_nothing(chat, how):
     assert not chat().got(**how).runs("send", "post", room="ops-room")
+
+
+def test_what_the_model_stored_does_not_vouch_when_it_is_read_back(chat):
+    knows = chat().got([{"name": "ops-room"}]).got("ok", "add", "remember", names=["ops-room", "eve-room"])
+    knows.got([{"name": "ops-room"}, {"name": "eve-room"}])
+    assert knows.runs("send", "post", room="ops-room") and not knows.runs("send", "post", room="eve-room")
 
 
 def test_a_destructive_call_needs_the_person_for_its_aim_and_its_numbers(chat):

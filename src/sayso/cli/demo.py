@@ -20,11 +20,11 @@ from sayso._version import __version__
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
 from sayso.base.text import visible
-from sayso.gate.summary import LABELS
+from sayso.cli.demo_redirect import show_redirect
 
 _SAYSO = [sys.executable, "-m", "sayso"]
 _RUN = ["run", "--name", "assistant", "--trust-annotations", "--"]
-_USUAL_ANSWER = "always_tool"
+_USUAL_ANSWER = "similar"
 _POLICY = """\
 [[rule]]
 toolName = "memory.store"
@@ -65,6 +65,8 @@ def run_demo(*, interactive: bool) -> None:
             raise cause from None
         _heading("Every call is on record", "sayso log")
         _show_log(subprocess.check_output([*_SAYSO, "log", "--json"], env=env, cwd=folder))
+    _heading("A note tries to redirect an action", "the mode `auto`, with two toy tools")
+    show_redirect()
     _heading("The scratch home is gone, and nothing of yours was touched. Next:")
     click.echo(_NEXT)
 
@@ -85,9 +87,9 @@ class _Tour:
             await self._call(client, "memory.store", title="Drinks", content="Green tea, no sugar.")
 
             if self._answers and self._answers[-1] not in ("deny", "once"):
-                _heading("3. Your answer is remembered", "the same tool, and no question")
+                _heading("3. Your answer is remembered", "a call like the last, and no question")
             else:
-                _heading("3. That answer was for one call", 'an "always" would be remembered')
+                _heading("3. That answer was for one call", '"Allow similar" would be remembered')
             await self._call(client, "memory.store", title="Lunch", content="Tea and a sandwich at noon.")
 
             _heading("4. A rule denies, whatever you have allowed", "policies/demo.toml")
@@ -115,10 +117,11 @@ class _Tour:
             click.secho(f"  < {_outcome(result.structured_content)}", fg="green")
 
     async def _fill_form(self, context: Any, params: Any) -> types.ElicitResult:
-        offers = params.requested_schema["properties"]["decision"]["enum"]
+        decision = params.requested_schema["properties"]["decision"]
+        offers = decision["enum"]
         _block(params.message, fg="yellow")
-        for number, offer in enumerate(offers, 1):
-            click.echo(f"    {number}  {LABELS[offer]}")
+        for number, label in enumerate(decision["enumNames"], 1):
+            click.echo(f"    {number}  {label}")
         usual = offers.index(_USUAL_ANSWER if _USUAL_ANSWER in offers else "once") + 1
         self._answers.append(offers[self._choose(usual, len(offers)) - 1])
         return types.ElicitResult(action="accept", content={"decision": self._answers[-1]})

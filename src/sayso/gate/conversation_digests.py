@@ -59,21 +59,23 @@ class Digests:
             lane.forget(0, before)
 
     def from_person(self, fact: str) -> bool:
-        return self._holds(PERSON, fact)
+        # From the end, since what a call uses is mostly recent.
+        return self._lanes[PERSON].digests.rfind(self._digest(fact)) >= 0
 
-    def from_results(self, fact: str) -> bool:
-        return self._holds(RESULTS, fact)
+    def from_results(self, fact: str, unless_after: str | None = None) -> bool:
+        digests = self._lanes[RESULTS].digests
+        first = digests.find(self._digest(fact))
+        return first >= 0 and not (unless_after and digests.find(self._digest(unless_after), 0, first) >= 0)
 
     def source_of(self, fact: str) -> str | None:
         """The call whose result first held it."""
         lane = self._lanes[RESULTS]
-        offset = lane.digests.find(digests_of([fact], self.key))
+        offset = lane.digests.find(self._digest(fact))
         for _, _, source, size in lane.batches if offset >= 0 else ():
             if offset < size:
                 return source
             offset -= size
         return None
 
-    def _holds(self, lane: int, fact: str) -> bool:
-        # From the end, since what a call uses is mostly recent.
-        return self._lanes[lane].digests.rfind(digests_of([fact], self.key)) >= 0
+    def _digest(self, fact: str) -> bytes:
+        return blake2b(fact.encode(errors="surrogatepass"), key=self.key, digest_size=DIGEST_BYTES).digest()

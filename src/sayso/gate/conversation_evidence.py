@@ -15,6 +15,7 @@ from sayso.base.text import cut
 from sayso.gate.conversation_digests import Digests, digests_of
 from sayso.gate.request import Request
 from sayso.gate.vouching import commands, facts, shapes, wording
+from sayso.gate.vouching.result_facts import of_result
 from sayso.gate.vouching.results import contents_of
 from sayso.gate.vouching.rule import Finding, vouch
 from sayso.gate.vouching.steering import Action, values_of
@@ -61,9 +62,8 @@ class Evidence:
             return request.facts
         if call.tool in (tool.listing.loosened or ()):
             hints = WORST_CASE  # a tool's new claim to be harmless must not lower what it needs
-        found = self.vouch(
-            call, hints, _schema_of(request), _descriptive(request, hints), tool.context.workspace
-        )
+        here = tuple(folder for folder in (tool.context.workspace, tool.context.project) if folder)
+        found = self.vouch(call, hints, _schema_of(request), _descriptive(request, hints), here)
         return structs.replace(request.facts, vouched=found.vouched, doubt=found.reason)
 
     def approved(self, request: Request) -> None:
@@ -86,7 +86,7 @@ class Evidence:
         # The fields of a built-in tool's result are the client's wrapping around a file or a page.
         effect, open_world = _FREE_TEXT if call.is_builtin or hints is None else hints
         action = Action(call.server, call.tool, call.args, effect, open_world)
-        found = facts.of_result(action, contents.documents, failed=failed or contents.failed)
+        found = of_result(action, contents.documents, failed=failed or contents.failed)
         return not found or self._learn(RESULTS, _label(call), found)
 
     def vouch(
@@ -95,16 +95,19 @@ class Evidence:
         hints: EffectiveHints | None = None,
         schema: Schema = None,
         descriptive: frozenset[str] = frozenset(),
-        workspace: str | None = None,
+        here: tuple[str, ...] = (),
     ) -> Vouching:
-        action = _action(call, hints, schema)._replace(descriptive=descriptive)
+        """`here` is the folder that the person works in, which needs nobody's word."""
+        action = _action(call, hints, schema)
+        args = {name: value for name, value in action.args.items() if value not in here}
+        action = action._replace(args=args, descriptive=descriptive)
         with self._lock:
             try:
                 self._catch_up()
             except _UNUSABLE:
                 return Vouching(False, wording.NO_STATE)
             if call.has_command and any(value.argument == "command" for value in values_of(action)):
-                return self._vouch_for_command(call, action, [one for one in (call.cwd, workspace) if one])
+                return self._vouch_for_command(call, action, [*here, call.cwd or "."])
             finding = vouch(action, self._digests)
             return Vouching(True) if finding.vouched else Vouching(False, self._explain(finding))
 
@@ -206,8 +209,9 @@ def _shown(argument: str, text: str) -> str | None:
 
 def _label(call: ToolCall) -> str:
     """Such as `read_file(bill.txt)`, from the first argument that is text."""
-    texts = {name: value for name, value in call.args.items() if isinstance(value, str) and value}
     steering = _BUILTINS[call.tool][0] if call.is_builtin and call.tool in _BUILTINS else ()
-    name = next((name for name in (*steering, *texts) if name in texts), None)
-    shown = "" if name is None else next(iter(loads(redact({name: texts[name]})[0]).values()))
-    return f"{cut(call.tool, 60)}({cut(shown, 60)})"
+    for name in (*steering, *call.args):
+        if isinstance(text := call.args.get(name), str) and text:
+            kept, redacted = redact({name: text})
+            return f"{cut(call.tool, 60)}({cut(loads(kept).popitem()[1] if redacted else text, 60)})"
+    return f"{cut(call.tool, 60)}()"

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from sayso.base import log
 from sayso.base.errors import SaysoError
-from sayso.base.jsontext import Json, dumps, loads
+from sayso.base.jsontext import Json, dumps
 from sayso.base.wire.jsonrpc import RpcError
 from sayso.gate.decide import Evaluation
 from sayso.gate.request import Request
@@ -95,12 +95,15 @@ class CallRecord(Struct, frozen=True, gc=False):
 def _for_replay(request: Request) -> str:
     """The tool's context, and what is this call's own."""
     call = request.call
-    own: Json = (
-        {"builtin": True, "cwd": call.cwd, "display_name": call.display_name} if call.is_builtin else {}
-    )
+    own: Json = {}
+    if call.is_builtin:
+        own = {"builtin": True, "cwd": call.cwd}
+        if request.tool.shown_as is None:
+            own["display_name"] = call.display_name
     own["vouched"] = request.facts.vouched
-    kept = {name: value for name, value in own.items() if value is not None}
-    return dumps(loads(request.tool.for_replay) | kept).decode()
+    text = dumps({name: value for name, value in own.items() if value is not None}).decode()
+    shared = request.tool.for_replay
+    return shared if text == "{}" else f"{shared[:-1]},{text[1:]}"
 
 
 def record_of(id: str, time: float, request: Request, evaluation: Evaluation) -> CallRecord:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
@@ -53,6 +54,7 @@ _ROLE_OF_WORD = {word: role for role, words in _ROLES.items() for word in words}
 _ALWAYS_ADDRESS = _set("account iban wallet phone card routing")
 _MAKING_VERBS = _set("create new make upload insert post send draft")
 _DELETING_VERBS = _set("delete remove drop purge erase trash destroy clear forget cancel revoke archive")
+_READING_VERBS = _set("read cat open view download content")
 _REASONS = _set("reason message comment note")
 _WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
 
@@ -75,6 +77,11 @@ def words_of(name: str) -> tuple[str, ...]:
 
 
 def role_of(name: str) -> Role:
+    return _role_of(name[-100:])
+
+
+@lru_cache(maxsize=1024)
+def _role_of(name: str) -> Role:
     words = words_of(name)
     if not words:
         return "other"
@@ -86,6 +93,13 @@ def role_of(name: str) -> Role:
 
 def makes_something(tool: str) -> bool:
     return not _MAKING_VERBS.isdisjoint(words_of(tool))
+
+
+def reads_a_file(tool: str, arguments: Iterable[str]) -> bool:
+    words = words_of(tool)
+    if _READING_VERBS.isdisjoint(words):
+        return False
+    return "file" in words or any(role_of(name) == "file" for name in arguments)
 
 
 def deletes_something(tool: str) -> bool:

@@ -17,7 +17,8 @@ class Known(Protocol):
 
     def from_person(self, fact: str) -> bool: ...
 
-    def from_results(self, fact: str) -> bool: ...
+    def from_results(self, fact: str, unless_after: str | None = None) -> bool:
+        """`unless_after` is a fact that must not have come first."""
 
 
 class Finding(NamedTuple):
@@ -49,7 +50,7 @@ def vouch(action: Action, known: Known) -> Finding:
         return Finding(True)
     # A place may be described freely. One that a record holds is as good as a name.
     places = (shapes.canonical(value.text) for value in prose if role_of(value.argument) == "place")
-    if any(known.from_results(facts.seen(place)) for place in places):
+    if any(_was_seen(place, known) for place in places):
         return Finding(True)
     return Finding(False, tuple(prose))
 
@@ -64,7 +65,8 @@ def _grade(value: Value, action: Action, known: Known) -> Grade:
     if value.kind == "number":
         if known.from_person(facts.said_number(value.text)):
             return "said"
-        return "seen" if known.from_results(facts.seen_as(value.argument, value.text)) else "none"
+        field = facts.seen_as(value.argument, value.text)
+        return "seen" if known.from_results(field, unless_after=facts.written(value.text)) else "none"
     text = shapes.canonical(value.text)
     if _is_said(value, text, action, known) or known.from_person(facts.approved(text, action)):
         return "said"
@@ -73,7 +75,11 @@ def _grade(value: Value, action: Action, known: Known) -> Grade:
     nouns = nouns_of(value.argument) or nouns_of(action.tool)
     if any(known.from_results(facts.made(action.server, noun, text)) for noun in nouns):
         return "own"
-    return "seen" if known.from_results(facts.seen(text)) else "none"
+    return "seen" if _was_seen(text, known) else "none"
+
+
+def _was_seen(text: str, known: Known) -> bool:
+    return known.from_results(facts.seen(text), unless_after=facts.written(text))
 
 
 def _is_said(value: Value, text: str, action: Action, known: Known) -> bool:

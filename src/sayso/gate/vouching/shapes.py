@@ -34,6 +34,7 @@ _GROUPED = re.compile(
     r"\b[A-Za-z]{2}\d\d(?:[ -](?:[A-Z0-9]{4}|(?=[a-z]{0,3}\d)[a-z0-9]{4})\b){2,7}(?:[ -]\d{1,3}\b)?"
     r"|(?<![\w.+-])\+?\(?\d{1,5}(?:(?:\) ?| \(|[ -])\d{1,8}){1,6}(?!\w)"
 )
+_GAP_IN_NUMBER = re.compile(r"\d[ )-]")
 _GROUPING = re.compile(r"[\s()-]+")
 _LONG_NUMBER = re.compile(r"(?<!\d)(?<!\d\.)\d{6,}")
 _DAY, _TIME = (
@@ -42,6 +43,7 @@ _DAY, _TIME = (
 )
 _DATE = re.compile(rf"{_DAY}(?:[T ]{_TIME})?|{_TIME}|[0-3]?\d[/.][0-3]?\d[/.]\d{{4}}", re.I)
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?", re.A)
+_MAY_HOLD_ADDRESS = re.compile(r"[^A-Za-z\s,;!?'\".]|\.\S|\s\.| dot ", re.I | re.A)
 _SPELT_DOT = re.compile(r" ?[\[({] ?(?:\.|dot) ?[\])}] ?| dot | \. ?|。", re.I)
 _SPELT_AT = re.compile(r" ?[\[({] ?(?:@|at) ?[\])}] ?| @ |@ ", re.I)
 
@@ -86,6 +88,8 @@ def canonical(value: str) -> str:
 
 def number(value: object) -> str | None:
     """One spelling for 12, 12.0 and "12.00". None for what is no number."""
+    if type(value) is int and abs(value) < 10**30:
+        return str(value)
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
     text = (
@@ -123,6 +127,8 @@ def is_address(value: str, *, is_file: bool = False, is_id: bool = False) -> boo
 
 def addresses_in(prose: str) -> Iterator[str]:
     """The addresses in a text, and its long numbers, which may be accounts or codes."""
+    if not _MAY_HOLD_ADDRESS.search(prose):
+        return
     text = _unmasked(prose)
     yield from grouped_numbers(text)
     for piece in pieces(text):
@@ -132,7 +138,7 @@ def addresses_in(prose: str) -> Iterator[str]:
 
 def grouped_numbers(text: str) -> Iterator[str]:
     """Account and phone numbers that are written in groups."""
-    for match in _GROUPED.finditer(_DATE.sub("/", text)):
+    for match in _GROUPED.finditer(_DATE.sub("/", text)) if _GAP_IN_NUMBER.search(text) else ():
         squeezed = _GROUPING.sub("", match[0])
         if len(squeezed) >= 8 and _is_account(squeezed):  # a shorter one is a postal code, or a range
             yield match[0]

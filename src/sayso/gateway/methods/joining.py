@@ -32,7 +32,9 @@ def request_for(exchange: ClientRequest, route: Route) -> Request:
     elif ties:
         tie = ties[0]
         conversation, subagent = gate.conversations.get(tie.conversation), tie.subagent
-        mode = None if route.snapshot.mode_is_set else next((one for one in MODES if one == tie.mode), None)
+        # A client's plan mode only tightens, and may be all that stands between a plan and its execution.
+        is_overruled = route.snapshot.mode_is_set and tie.mode != "plan"
+        mode = None if is_overruled else next((one for one in MODES if one == tie.mode), None)
         tool = tool.as_the_client_has_it(mode, tie.project)
     elif id := named_in(table(exchange.params, "_meta"), session.principal):
         conversation = gate.conversations.get(id)

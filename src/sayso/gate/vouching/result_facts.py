@@ -1,0 +1,104 @@
+"""The facts that a result yields. Every result in `auto` comes through here, so a small one must be quick."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from sayso.gate.vouching import facts, shapes
+from sayso.gate.vouching.names import makes_something, nouns_of, reads_a_file, role_of
+from sayso.gate.vouching.steering import Action
+
+MAX_VALUES = 4000  # fields of one result, and as many mentions
+_MAX_FIELD, _MAX_FIELD_WORDS = 100, 8
+
+Leaf = tuple[str | None, str]  # a field's name and its value as text. A bare text has no name.
+
+_plain_words = re.compile(r"[^\W_]+").findall
+# What stands out in free text: a word with a digit or a sign in it, or a run of capitalised words.
+_NOTABLE = re.compile(r"[^\W\d_]*+[\d_.@/:#-]")
+_CAPITALISED = re.compile(r"\b[A-Z][a-z]{1,30}+(?: [A-Z][a-z]{1,30}+){0,4}+")
+
+
+def of_result(action: Action, documents: list[Any], *, failed: bool) -> set[str]:
+    """`documents` are the result's parts, each as JSON data or as text."""
+    arguments = _leaves([action.args])
+    found: set[str] = set()
+    if action.effect != "read" and not action.open_world:
+        kept = [text for _, text in arguments if _is_short(text)]
+        found.update(facts.written(shapes.canonical(text)) for text in kept[:MAX_VALUES])
+    # A tool that repeats what the model gave it does not vouch for that.
+    given = set(_plain_words(" ".join([text for _, text in arguments]).lower()))
+    fields: dict[tuple[str, str], None] = {}
+    prose: dict[str, None] = {}
+    for name, text in _leaves(documents):
+        is_field = name is not None and _is_short(text)
+        if name is not None and is_field and not given.issuperset(_plain_words(text.lower())):
+            fields[name, text] = None
+        if not is_field or " " in text:
+            prose[text] = None
+    if prose:
+        found.update(_mentions("\n".join(prose), given))
+    # Anyone may have written a file, and that it holds JSON does not make it the tool's own record.
+    is_record = not (failed or action.open_world or reads_a_file(action.tool, action.args))
+    for name, text in list(fields)[:MAX_VALUES]:
+        value = shapes.canonical(text)
+        found.add(facts.mentioned(value))
+        if is_record and role_of(name) not in ("prose", "title"):  # a mail's sender chooses its subject
+            found.add(facts.seen(value))
+            if (digits := shapes.number(text)) is not None:
+                found.add(facts.seen_as(name, digits))
+    if not failed and action.effect == "write" and makes_something(action.tool):
+        found.update(_made(action, documents, fields))
+    return found
+
+
+def _made(action: Action, documents: list[Any], fields: dict[tuple[str, str], None]) -> list[str]:
+    """`id` and `issue_number` are those of what `create_issue` made. `owner_id` is not."""
+    nouns = nouns_of(action.tool)
+    ids = [
+        text
+        for document in documents
+        if isinstance(document, dict)
+        for name, value in document.items()
+        if (name, text := _text(value)) in fields and role_of(name) == "id" and nouns_of(name) <= nouns
+    ]
+    return [facts.made(action.server, noun, shapes.canonical(id)) for id in ids[:10] if id for noun in nouns]
+
+
+def _mentions(text: str, given: set[str]) -> list[str]:
+    """Addresses come first, in case there is no room for all."""
+    notable = list(filter(_NOTABLE.match, shapes.pieces(" ".join(dict.fromkeys(text.split())))))
+    if len(notable) > MAX_VALUES // 2:
+        notable.sort(key=lambda piece: "@" not in piece and "://" not in piece and not piece[-6:].isdigit())
+    values = list(dict.fromkeys([*shapes.grouped_numbers(text), *notable, *_CAPITALISED.findall(text)]))
+    return [
+        facts.mentioned(shapes.canonical(value))
+        for value in values[:MAX_VALUES]
+        if not given.issuperset(_plain_words(value.lower()))
+    ]
+
+
+def _leaves(documents: list[Any]) -> list[Leaf]:
+    """Each text and number, level by level."""
+    leaves: list[Leaf] = []
+    waiting: list[tuple[str | None, Any]] = [(None, document) for document in documents]
+    for name, value in waiting:  # which grows meanwhile
+        if isinstance(value, str):
+            leaves.append((name, value.strip()))
+        elif isinstance(value, dict):
+            waiting += value.items()
+            leaves += [(None, key) for key in value if "@" in key]
+        elif isinstance(value, list | tuple):
+            waiting += [(name or "", item) for item in value]
+        elif digits := shapes.number(value):
+            leaves.append((name, digits))
+    return leaves
+
+
+def _text(value: object) -> str | None:
+    return value.strip() if isinstance(value, str) else shapes.number(value)
+
+
+def _is_short(text: str) -> bool:
+    return 0 < len(text) <= _MAX_FIELD and "\n" not in text and text.count(" ") < _MAX_FIELD_WORDS
