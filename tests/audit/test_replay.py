@@ -5,7 +5,7 @@ from support.gateway import READ, rule
 
 from sayso import Context, PolicyEngine, PolicyRule, ToolCall
 from sayso.authoring.replay.logged import LoggedCall
-from sayso.authoring.replay.possibilities import decisions, engine_of
+from sayso.authoring.replay.outcomes import ReplayEngine, decisions
 from sayso.authoring.replay.redacted import marked
 from sayso.base.jsontext import loads
 from sayso.state.audit.chain import Entry
@@ -137,6 +137,7 @@ TEXTS = st.lists(st.sampled_from(WORDS), min_size=1, max_size=6).map(" ".join)
 VALUES = TEXTS | st.integers(0, 3) | st.lists(TEXTS, max_size=2) | st.fixed_dictionaries({"a": TEXTS})
 CONDITIONS = [
     *({"commandPrefix": prefix} for prefix in ("git", "git push", "rm", "git --token push")),
+    *({key: "*rm*"} for key in ("reads", "writes")),
     *({"commandRegex": source} for source in ("git .*-f", "^rm$", "sudo")),
     *({"argsPattern": source} for source in ("push", '"a":"git', '"token":1', r'\x00"a":"rm')),
     *(
@@ -172,4 +173,4 @@ def test_the_true_decisions_are_always_among_those_thought_possible(args, base, 
     logged = LoggedCall(Entry("a", 0, redacted=lost), call, Context(), None)
     policies = base, base + drafted
     truth = tuple(PolicyEngine(rules, False).check(ToolCall("s", "t", args)).decision for rules in policies)
-    assert truth in decisions(logged, *map(engine_of, policies))
+    assert truth in decisions(logged, *map(ReplayEngine, policies))

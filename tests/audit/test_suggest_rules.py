@@ -2,8 +2,9 @@ import tomllib
 
 import pytest
 from support.gateway import rule
+from support.touching import make_calls
 
-from sayso import PolicyEngine, ToolCall
+from sayso import Context, PolicyEngine, ToolCall
 
 DOCS = [{"path": f"/srv/app/docs/{name}.md", "content": name} for name in "abc"]
 
@@ -16,7 +17,7 @@ def suggested(history, *flags):
         {
             key: value
             for key, value in each.items()
-            if key not in ("mcpName", "toolName", "decision", "priority")
+            if key not in ("mcpName", "toolName", "decision", "priority", "project", "narrow")
         }
         for each in rules
     ]
@@ -42,15 +43,76 @@ def test_questions_answered_late_in_the_inbox(user):
         user.approve()
         wire.call("write", args)
     assert [row["saved"] for row in user.json("suggest")] == [2]
+    engine = PolicyEngine.load(user=user.policy(user.cli("suggest").stdout, name="../draft.toml"))
+    call = ToolCall("mock", "write", DOCS[2])
+    assert engine.check(call, Context(workspace=str(user.project))).decision == "allow"
+    assert engine.check(call, Context(workspace=str(user.root))).decision == "ask_user"
     wire.call("write", DOCS[2])
     user.cli("deny", user.questions()[0]["id"])  # and the call is never retried
-    user.policy(user.cli("suggest").stdout)
-    engine = PolicyEngine.load(user=user.home / "policies")
-    assert [engine.check(ToolCall("mock", "write", one)).decision for one in DOCS] == [
-        "allow",
-        "allow",
-        "ask_user",
+    assert user.json("suggest") == []
+
+
+def shell(command):
+    return None, "shell", {"command": command}
+
+
+def write(path):
+    return "filesystem", "write_file", {"path": str(path), "content": "x" * 5000}
+
+
+def day_of_work(project, day):
+    repository = {"repo_path": str(project)}
+    return [
+        write(project / f"src/{day}.py"),
+        (None, "edit", {"file_path": "README.md", "old_string": "a", "new_string": day}),
+        ("git", "git_create_branch", {**repository, "branch_name": day}),
+        ("git", "git_commit", {**repository, "message": day}),
+        ("fetch", "fetch", {"url": f"https://docs.example.org/{day}"}),
+        ("sqlite", "write_query", {"query": f"INSERT INTO orders VALUES ('{day}')"}),
+        shell(f"git checkout -b {day}"),
     ]
+
+
+def test_rules_have_the_scopes_that_similar_offered(history):
+    user, project = history.user, history.user.project
+    offered = make_calls(user, *day_of_work(project, "monday"), *day_of_work(project, "tuesday"))
+    rows = history.json("suggest")
+    assert sorted(row["scope"] for row in rows) == sorted(set(offered))
+    assert sum(row["saved"] for row in rows) == len(offered) == 14
+    adopt(history)
+    assert history.json("lint", "policy") == []
+    assert make_calls(user, *day_of_work(project, "wednesday")) == []
+    beyond = [
+        write(project / ".git/hooks/pre-commit"),
+        write(user.root / "other/a.py"),
+        ("fetch", "fetch", {"url": "https://example.org/"}),
+        ("sqlite", "write_query", {"query": "DELETE FROM orders WHERE id = 1"}),
+        shell("git checkout -- ."),
+    ]
+    assert len(make_calls(user, *beyond)) == len(beyond)
+
+
+def test_a_command_with_several_parts_gets_a_rule_for_each(history):
+    make_calls(history.user, *[shell("npm run check && git commit -m x")] * 2, *[shell("sudo make")] * 2)
+    assert suggested(history) == [{"commandPrefix": "npm run check"}, {"commandPrefix": "git commit"}]
+    said = history.cli("suggest")
+    assert "2 rules would have saved 2 questions" in said and "no narrow rule is safe" in said
+
+
+def test_a_denied_hook_file_does_not_cost_the_rule_for_edits(history):
+    user = history.user
+    make_calls(user, write(user.project / "a"), write(user.project / "b"))
+    make_calls(user, write(user.project / ".git/hooks/x"), answer="deny")
+    assert suggested(history) == [{"writes": {"under": "${project}"}}]
+    make_calls(user, (None, "write", {"file_path": "c", "content": ""}), answer="deny")
+    assert suggested(history) == []
+
+
+def test_a_rule_keeps_to_its_tool_where_it_would_override_a_projects_deny(history):
+    user = history.user
+    user.write(user.project / ".sayso/policies/a.toml", rule("deny", toolName="move_file"))
+    make_calls(user, write(user.project / "a"), write(user.project / "b"))
+    assert [row["rule"]["toolName"] for row in history.json("suggest")] == ["write_file"]
 
 
 @pytest.mark.parametrize(
@@ -58,30 +120,22 @@ def test_questions_answered_late_in_the_inbox(user):
     [
         ([{}, {}], [{}]),
         ([{"a": 1}], []),
-        ([{"a": 1, "b": {"c": True}}] * 2, [{"args": {"a": 1, "b.c": True}}]),
         (DOCS, [{"args": {"path": {"under": "/srv/app/docs"}}}]),
         ([*DOCS, {"path": "/srv/app/.env", "content": ""}], [{"args": {"path": {"under": "/srv/app/docs"}}}]),
         (
             each("path", "/a/b/x/1", "/a/b/x/2", "/a/b/y/1", "/a/b/y/2"),
             [{"args": {"path": {"under": f"/a/b/{name}"}}} for name in "xy"],
         ),
-        (each("path", *["/a/b/1", "/a/b/2"] * 2), [{"args": {"path": {"oneOf": ["/a/b/1", "/a/b/2"]}}}]),
-        (each("path", "/etc/a", "/etc/b"), [{"args": {"path": {"oneOf": ["/etc/a", "/etc/b"]}}}]),
         (each("path", *(f"/home/me/{n}" for n in range(9))), []),
-        (each("url", "https://a.test/1", "https://a.test/?token=2"), [{"args": {"url": {"host": "a.test"}}}]),
-        (each("limit", 5, 20, 10), [{"args": {"limit": {"min": 5, "max": 20}}}]),
-        (each("issue_id", 5, 20), [{"args": {"issue_id": {"oneOf": [5, 20]}}}]),
-        (each("to", *(f"{n}@a.test" for n in range(9))), []),
-        (each("query", *(f"SELECT {n}" for n in range(9))), []),
-        (each("command", "git log -1", "git log -2", "git push"), [{"commandPrefix": "git log"}]),
-        (each("command", "rm a b", "rm a c"), [{"args": {"command": {"oneOf": ["rm a b", "rm a c"]}}}]),
-        (each("command", *(f"git push origin {n}" for n in range(9))), []),
-        (each("command", *(f"python -c {n}" for n in range(9))), []),
         (
-            [{"verb": "read", "env": "live"}, {"verb": "wipe", "env": "test"}] * 2,
-            [{"args": {"verb": "read", "env": "live"}}, {"args": {"verb": "wipe", "env": "test"}}],
+            each("url", "https://a.test/1", "https://a.test/?token=2"),
+            [{"args": {"url": {"host": ["a.test"]}}}],
         ),
-        ([{"repo": "a", "token": "b"}] * 2, [{"args": {"repo": "a"}}]),
+        (each("limit", 5, 20, 10), [{}]),
+        (each("to", *(f"{n}@a.test" for n in range(9))), []),
+        (each("command", "git add a", "git add b", "git push"), [{"commandPrefix": "git add"}]),
+        (each("command", *(f"python -c {n}" for n in range(9))), []),
+        ([{"repo": "a", "token": "b"}] * 2, [{"args": {"repo": {"oneOf": ["a"]}}}]),
     ],
     ids=lambda value: str(value)[:50],
 )
@@ -96,7 +150,7 @@ def test_rules_are_narrow_and_save_what_they_claim(history, calls, expected):
 
 
 def test_odd_names_and_values_stay_text(history):
-    args = {'a "b"\n': 'c\\"\n\x7f\u202e\U000e0100é', "n": 1e22}
+    args = {'a "b"\n repo': 'c\\"\n\x7f\u202e\U000e0100é', "channel": 1e22}
     history.calls("*\n[[rule]]", args, args, server="[a]*")
     adopt(history)
     assert decision(history, "*\n[[rule]]", args, "[a]*") == "allow"
@@ -114,16 +168,15 @@ def test_a_rule_is_for_the_caller_who_was_approved(history):
     ("approved", "denied", "rules"),
     [
         (DOCS, {"path": "/etc/passwd", "content": "a"}, 1),
-        (DOCS, {"path": "/srv/app/docs/secret.md", "content": "a"}, 1),
-        (DOCS, {**DOCS[0], "force": True}, 0),
+        (DOCS, {"path": "/srv/app/docs/secret.md", "content": "a"}, 0),
+        (DOCS, {**DOCS[0], "force": True}, 1),
         (DOCS[:1] * 3, DOCS[0], 0),
-        ([{"a": 1, "token": "good"}] * 3, {"a": 1, "token": "bad"}, 0),
-        ([{"a": 1, "token": "good"}] * 3, {"a": 2, "token": "bad"}, 1),
-        (each("path", "/a/b/1", "/a/b/2"), {"path": "/a/b/token=1"}, 1),
-        (each("a", "password=", "password="), {"a": "password=b"}, 0),
+        ([{"repo": "a", "token": "good"}] * 3, {"repo": "a", "token": "bad"}, 0),
+        ([{"repo": "a", "token": "good"}] * 3, {"repo": "b", "token": "bad"}, 1),
+        (each("path", "/a/b/1", "/a/b/2"), {"path": "/a/c/token=1"}, 0),
         ([{"z": 1}] * 2, {**{f"k{n}": "v" for n in range(3000)}, "z": 1}, 0),
-        (each("command", "git log a", "git log b"), {"command": "git log " + "c" * 3000}, 1),
-        (each("command", "a ls 1", "a ls 2", "c ls 1", "c ls 2"), {"command": "a ls && c ls"}, 2),
+        (each("command", "git add a", "git add b"), {"command": "git add " + "c" * 3000}, 0),
+        (each("command", "make a", "make a", "make c", "make c"), {"command": "make a && make c"}, 1),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -174,7 +227,7 @@ def test_it_takes_nothing_from_a_deny_rule(history, ask, condition, extra):
     history.calls("t", *DOCS, *DOCS)
     adopt(history)
     assert decision(history, "t", DOCS[0] | extra) != "allow"
-    assert history.calls("t", *DOCS) == (3 if ask and "path" not in extra else 0)
+    assert history.calls("t", *DOCS) == (3 if ask else 0)
 
 
 def test_it_takes_nothing_from_a_projects_deny_rule(history):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sayso.authoring.explain import explain
 from sayso.authoring.lint import lint
-from sayso.authoring.lint.finding import Known, known_tool
+from sayso.authoring.lint.finding import KnownTools, known_tool
 from sayso.base.errors import PolicyError
 from sayso.base.tomlfile import TomlFile
 from sayso.policy.call import FOLDERS, MODES, Context, ToolCall
@@ -84,7 +84,7 @@ def test_any_rule_gives_an_error_or_decisions(table, decision, value, command):
     verdict = engine.check(call)
     assert verdict.decision in (decision, "ask_user")
     explain(engine, call, Context(), verdict)
-    lint(engine, Known({"s": [known_tool("s", {"name": "t"})]}))
+    lint(engine, KnownTools({"s": [known_tool("s", {"name": "t"})]}))
 
 
 @given(st.integers(0, 60), st.integers(0, 3), TEXT)

@@ -5,14 +5,18 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
+from sayso.authoring.touch_misses import touch_miss, vouched_miss
 from sayso.base.errors import nearest
 from sayso.base.text import cut
-from sayso.policy.bound_rule import BoundRule, effective_mode, only_tightens, switched_off
+from sayso.policy.bound_rule import BoundRule, only_tightens, switched_off
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.chain import RuleChain
 from sayso.policy.command_line import shell_parts
+from sayso.policy.conditions.compiled import TOUCH_KEYS, project_of
 from sayso.policy.engine import PolicyEngine
+from sayso.policy.facts import NO_FACTS, Facts
 from sayso.policy.hints import EffectiveHints
+from sayso.policy.judge import with_guards
 from sayso.policy.loader import TRUSTED_SERVER
 from sayso.policy.match import NO, UNKNOWN, YES
 from sayso.policy.match_input import MatchInput
@@ -25,6 +29,7 @@ _NEEDS = {
     "host": "a whole, plainly written URL",
     "glob": "text, and a path without ..",
     "regex": "text that is quick to match and reads the same across line ends",
+    "sql": "SQL that can be read in only one way",
     "min": "a number",
     "max": "a number",
 }
@@ -39,32 +44,38 @@ class Explanation(NamedTuple):
     beaten: list[RuleOutcome]  # they match, and lost
     missed: list[RuleOutcome]  # one condition short of matching
     parts: list[tuple[str, Verdict]]  # of a shell command that has several
-    belief: EffectiveHints
+    hints: EffectiveHints  # what the call is taken to do
 
 
-def explain(engine: PolicyEngine, call: ToolCall, context: Context, verdict: Verdict) -> Explanation:
-    chain = engine.chain_for(call, context)
-    names = Names(call.server, call.tool, call.display_name)
-    found = Explanation([], [], [], chain.belief(call))
+def explain(
+    engine: PolicyEngine, call: ToolCall, context: Context, verdict: Verdict, facts: Facts = NO_FACTS
+) -> Explanation:
+    chain, names = engine.chain_for(call, context), Names.of(call)
+    subject = MatchInput(call.args, context.workspace, facts, call, context)
+    found = Explanation([], [], [], chain.hints(subject))
     for rule in engine.rules:
         if rule is verdict.rule:
             continue
-        fit = names.match(rule.conditions.servers, rule.conditions.tools)
+        fit = rule.conditions.match_names(names)
         name_miss = _name_miss(rule, call, fit)
         if fit == NO and not name_miss:
             continue
         bound = BoundRule(rule, names, fit, context)
-        misses = [*filter(None, [name_miss]), *_static_misses(bound, call, context, found.belief)]
-        misses += _argument_misses(rule, chain, call, context)
+        misses: list[str | None] = [name_miss] if name_miss else []
+        misses += _static_misses(bound, call, context, found.hints)
+        misses += _argument_misses(bound, chain, subject.copy())
         if not misses:
-            found.beaten.append(RuleOutcome(rule, _why_beaten(bound, verdict, chain, found.belief, context)))
-        elif len(misses) == 1 and (rule.tier != "default" or _worth_saying(rule, call, context)):
+            found.beaten.append(RuleOutcome(rule, _why_beaten(bound, verdict, chain, found.hints, context)))
+        elif (
+            len(misses) == 1 and misses[0] and (rule.tier != "default" or _worth_saying(rule, call, context))
+        ):
             found.missed.append(RuleOutcome(rule, misses[0]))
-    if _is_command(chain, call):
-        subject = MatchInput(call.args, context.workspace)
-        found.parts.extend(
-            [(part.text, chain.decide(call, subject)) for part in shell_parts(chain, subject)][1:]
-        )
+    if chain.reads_shell and call.has_command:
+        judged = [
+            (part.text, with_guards(chain, chain.decide(call, subject), subject).verdict)
+            for part in shell_parts(chain, subject)
+        ]
+        found.parts.extend(judged[1:])
     return found
 
 
@@ -73,10 +84,6 @@ def toml(value: Any) -> str:
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{key} = {toml(item)}" for key, item in value.items()) + " }"
     return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def _is_command(chain: RuleChain, call: ToolCall) -> bool:
-    return chain.reads_shell and isinstance(call.args.get("command"), str)
 
 
 def _worth_saying(rule: PolicyRule, call: ToolCall, context: Context) -> bool:
@@ -93,9 +100,14 @@ def _name_miss(rule: PolicyRule, call: ToolCall, fit: int) -> str | None:
     if fit == UNKNOWN and rule.decision == "allow":
         fix = f"mcpName = {toml(call.server)} and toolName = {toml(call.tool)}"
         return f"an allow rule must name the server: write {fix}"
-    if fit != NO:
+    if fit != NO or rule.tier == "default":
         return None
-    names = Names(call.server, call.tool, call.display_name)
+    names = Names.of(call)
+    if call.is_builtin and servers is None and names.match(None, tools) != NO:
+        is_catch_all = not rule.conditions.on_command and tools in (None, ("*",))
+        return (
+            "a catch-all is for MCP tools only; name the built-in tool in toolName" if is_catch_all else None
+        )
     if servers is not None and not any(fits(pattern, call.server or "") for pattern in servers):
         close = names.match(None, tools) != NO and nearest(call.server or "", servers)
         return f"mcpName is {toml(close)}, not {toml(call.server)}" if close else None
@@ -114,7 +126,9 @@ def _misspelling(patterns: tuple[str, ...], names: list[str]) -> str | None:
     return None
 
 
-def _static_misses(bound: BoundRule, call: ToolCall, context: Context, belief: EffectiveHints) -> list[str]:
+def _static_misses(
+    bound: BoundRule, call: ToolCall, context: Context, effective: EffectiveHints
+) -> list[str]:
     rule, when = bound.rule, bound.when
     misses = []
     if switched_off(rule, context):
@@ -123,42 +137,56 @@ def _static_misses(bound: BoundRule, call: ToolCall, context: Context, belief: E
         if rule.tighten_only and rule.tier == "admin":
             where = "--admin-policy can only tighten where system files exist"
         misses.append(f"{what} is off, because {where}")
-    mode = effective_mode(context)
+    mode = context.effective_mode
     if key := when.missed_circumstance(call, context, mode):
-        now = {"modes": mode, "interactive": context.interactive}.get(key, getattr(call, key, None))
+        circumstances = {
+            "modes": mode,
+            "interactive": context.interactive,
+            "project": project_of(call, context),
+        }
+        now = circumstances.get(key, getattr(call, key, None))
         misses.append(
             f"{key} is {toml(rule.raw[key])}, and this call has {'none' if now is None else toml(now)}"
         )
-    hints = bound.match_hints(call, belief)
+    hints = bound.match_hints(call, effective)
     if hints == UNKNOWN and rule.decision == "allow":
         misses.append("toolAnnotations cannot be judged, because the server's hints are not believed")
     elif hints == NO and when.claims is not None and when.match_claims(call, bound.believes) == NO:
         claims = toml(dict(call.annotations)) if call.annotations else "nothing"
         misses.append(f"toolAnnotations is {toml(when.claims)}, and the tool claims {cut(claims, 120)}")
     elif hints == NO:
-        world = "open" if belief.open_world else "closed"
-        why = "" if context.trust_annotations else ", because the server's hints are not believed"
-        misses.append(f"the tool counts as {belief.effect} and {world}-world{why}")
+        is_believed = context.trust_annotations or call.is_builtin
+        why = "" if is_believed else ", because the server's hints are not believed"
+        misses.append(
+            f"the tool counts as {effective.effect} with openWorld = {toml(effective.open_world)}{why}"
+        )
     return misses
 
 
-def _argument_misses(rule: PolicyRule, chain: RuleChain, call: ToolCall, context: Context) -> list[str]:
-    """For a shell command, the misses of the part that comes nearest."""
-    subject = MatchInput(call.args, context.workspace)
-    is_command = _is_command(chain, call) or (
-        rule.conditions.on_command and isinstance(call.args.get("command"), str)
-    )
-    attempts = []
+def _argument_misses(bound: BoundRule, chain: RuleChain, subject: MatchInput) -> list[str | None]:
+    """For a shell command, the misses of the part that comes nearest. None is a miss by far."""
+    rule = bound.rule
+    is_command = subject.call.has_command and (chain.reads_shell or rule.conditions.on_command)
+    needed = YES if rule.decision == "allow" else UNKNOWN
+    attempts: list[list[str | None]] = []
     for part in shell_parts(chain, subject) if is_command else [None]:
-        results = [(key, test(subject)) for key, test in rule.conditions.tests]
-        needed = YES if rule.decision == "allow" else UNKNOWN
-        attempts.append([_why_missed(rule, key, result, call) for key, result in results if result < needed])
+        results = [(key, test(subject)) for key, test in bound.tests]
+        attempts.append(
+            [_why_missed(rule, key, result, subject) for key, result in results if result < needed]
+        )
         if part and not part.understood and needed == YES and rule.conditions.on_command:
             return attempts[0] or ["not all of the command's syntax is understood"]
-    return min(attempts, key=len)
+    return min(attempts, key=lambda misses: (len(misses), None in misses))
 
 
-def _why_missed(rule: PolicyRule, key: str, result: int, call: ToolCall) -> str:
+def _why_missed(rule: PolicyRule, key: str, result: int, subject: MatchInput) -> str | None:
+    call = subject.call
+    if key == "only":  # a test of the default tier, which no user wrote
+        return None
+    if key == "vouched":
+        return vouched_miss(subject)
+    if key == "narrow" or key in TOUCH_KEYS:
+        return touch_miss(rule, key, result, subject)
     if not key.startswith("args."):
         verb = "cannot be judged on" if result == UNKNOWN else "does not fit"
         what = "the arguments" if key == "argsPattern" else "the command"
@@ -177,11 +205,15 @@ def _why_missed(rule: PolicyRule, key: str, result: int, call: ToolCall) -> str:
 
 
 def _why_beaten(
-    bound: BoundRule, verdict: Verdict, chain: RuleChain, belief: EffectiveHints, context: Context
+    bound: BoundRule, verdict: Verdict, chain: RuleChain, effective: EffectiveHints, context: Context
 ) -> str:
     rule, winner = bound.rule, verdict.rule
-    if rule.decision != "deny" and chain.outranked_by_plan(bound, belief):
+    if rule.decision != "deny" and chain.outranked_by_plan(bound, effective):
         return 'it does not list "plan" in its modes'
+    if verdict.guard and rule.decision == "allow":
+        return "a guard asks, and this rule does not name the file"
+    if rule.imported_from and rule.decision == "allow" and winner and winner.rank < rule.rank:
+        return "a carried-over rule gives way to those written for sayso"
     if winner is not None and rule.rank <= winner.rank:
         if rule.tier != winner.tier:
             return "lower tier"

@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from sayso.authoring.lint.finding import Finding, Known, about, some
+from sayso.authoring.lint.finding import Finding, KnownTools, about, some
 from sayso.base.errors import nearest
+from sayso.policy.data import read_data
 from sayso.policy.hints import DEFAULTS
 from sayso.policy.match import UNKNOWN, YES, texts
-from sayso.policy.names import Names, fits
+from sayso.policy.names import fits
 from sayso.policy.rule import PolicyRule
 
-# A Gemini CLI policy names that program's own tools, and rightly without a server.
-_GEMINI_TOOLS = (
-    *("run_shell_command", "read_file", "read_many_files", "write_file", "replace", "list_directory", "glob"),
-    *("grep_search", "search_file_content", "web_fetch", "google_web_search", "save_memory", "write_todos"),
+# Clients' own tools that sayso has no name for. A rule rightly names them without a server.
+_OTHER_BUILTIN_TOOLS = (
+    *("save_memory", "write_todos", "apply_patch", "MultiEdit", "NotebookEdit"),
+    *("Task", "Agent", "Skill", "TodoWrite", "ExitPlanMode"),
 )
 _INSTEAD = {
     "readOnlyHint": 'effect = ["write", "destructive"]',
@@ -24,7 +25,7 @@ _INSTEAD = {
 }
 
 
-def unmatched(rule: PolicyRule, known: Known, plain_tools: Collection[str]) -> Iterator[Finding]:
+def unmatched(rule: PolicyRule, known: KnownTools, plain_tools: Collection[str]) -> Iterator[Finding]:
     """`plain_tools` are known not to be MCP tools."""
     yield from _impossible(rule)
     yield from _hints(rule, known)
@@ -45,13 +46,20 @@ def _meant(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {close!r}?" if close else ""
 
 
-def _in_scope(rule: PolicyRule, known: Known) -> list[str]:
-    return [name for name in known.servers if Names(name, "").match(rule.conditions.servers, None)]
+def _builtin_names() -> set[str]:
+    aliases = read_data("builtin_names.toml")
+    return {
+        *aliases,
+        *(name for lists in aliases.values() for each in lists for name in each),
+        *_OTHER_BUILTIN_TOOLS,
+    }
 
 
-def _tool_problem(rule: PolicyRule, pattern: str, known: Known, plain_tools: Collection[str]) -> str | None:
+def _tool_problem(
+    rule: PolicyRule, pattern: str, known: KnownTools, plain_tools: Collection[str]
+) -> str | None:
     servers, allows = rule.conditions.servers, rule.decision == "allow"
-    scope = _in_scope(rule, known)
+    scope = known.in_scope(rule)
     tools = [tool for name in scope for tool in known.servers[name] or ()]
     fit = [tool.names.match(servers, (pattern,)) for tool in tools]
     is_plain = servers is None and not pattern.startswith("mcp_") and "__" not in pattern
@@ -61,6 +69,10 @@ def _tool_problem(rule: PolicyRule, pattern: str, known: Known, plain_tools: Col
         or (is_plain and any(fits(pattern, name) for name in plain_tools))
     ):
         return None
+    is_builtin = is_plain and pattern in _builtin_names()
+    # `write_file` is Gemini CLI's own tool, but also a likely slip for a server's.
+    if is_builtin and (UNKNOWN not in fit or "_" not in pattern or rule.imported_from):
+        return None
     if UNKNOWN in fit:
         names = tools[fit.index(UNKNOWN)].names
         name = pattern if fits(pattern, names.tool) else names.tool
@@ -68,8 +80,6 @@ def _tool_problem(rule: PolicyRule, pattern: str, known: Known, plain_tools: Col
         return (
             f"In an allow rule, {pattern!r} does not match {names.server}'s tool. {fix}" if allows else None
         )
-    if is_plain and pattern in _GEMINI_TOOLS:
-        return None
     if is_plain and allows:
         return (
             f'Without mcpName, allowing {pattern!r} matches no MCP tool. Add mcpName = "SERVER";'
@@ -84,10 +94,11 @@ def _tool_problem(rule: PolicyRule, pattern: str, known: Known, plain_tools: Col
     return f"No known tool is named {pattern!r}.{_meant(pattern, spellings)}"
 
 
-def _arguments(rule: PolicyRule, known: Known) -> Iterator[Finding]:
+def _arguments(rule: PolicyRule, known: KnownTools) -> Iterator[Finding]:
     tools = known.named_by(rule)
-    unlisted = any(known.servers[name] is None for name in _in_scope(rule, known))
-    if not tools or unlisted or any(tool.arguments is None for tool in tools):
+    if not tools or known.has_unlisted(rule) or any(tool.arguments is None for tool in tools):
+        return
+    if rule.conditions.servers is None and _builtin_names() & set(rule.conditions.tools or ()):
         return
     if (
         rule.conditions.on_command
@@ -107,6 +118,8 @@ def _impossible(rule: PolicyRule) -> Iterator[Finding]:
         if rule.raw.get(key) in ([], ()):
             yield about(rule, "never-matches", f"{key} is an empty list. Fill it in, or remove the rule.")
     for prefix in texts(rule.raw.get("commandPrefix", []), "", may_be_empty=True):
+        if rule.is_narrow:
+            break  # its prefix is a command's scope, word for word
         if "*" in prefix and prefix.rstrip().endswith("*") and "/" not in prefix:
             fix = prefix.rstrip("*: ")
             yield about(rule, "never-matches", f"commandPrefix is not a glob. For {prefix!r}, write {fix!r}.")
@@ -115,7 +128,7 @@ def _impossible(rule: PolicyRule) -> Iterator[Finding]:
             yield about(rule, "never-matches", message)
 
 
-def _hints(rule: PolicyRule, known: Known) -> Iterator[Finding]:
+def _hints(rule: PolicyRule, known: KnownTools) -> Iterator[Finding]:
     for hint, value in (rule.conditions.claims or {}).items():
         close = None if hint in DEFAULTS else nearest(hint, DEFAULTS)
         if close and nearest(hint.removesuffix("Hint"), [close.removesuffix("Hint")]):

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sayso.authoring.replay.logged import CurrentPolicy, LoggedCall, identity
-from sayso.authoring.replay.possibilities import decisions, engine_of
-from sayso.policy.engine import PolicyEngine
+from sayso.authoring.replay.outcomes import ReplayEngine, decisions
+from sayso.policy.facts import Facts
 from sayso.policy.loader import policy_paths
 from sayso.state.audit.chain import Entry
 from sayso.state.config.snapshot import Snapshot
-from sayso.state.config.sources import Options
 
 UNDECIDABLE = "undecidable"
 _REMEMBERED = 4096
@@ -23,6 +24,7 @@ class Change(NamedTuple):
     before: str  # a decision, or UNDECIDABLE
     after: str
     rule: str | None  # that decides it with the draft
+    unknown: str | None  # what the log lacks, where that leaves a side undecidable: "values" or "vouched"
 
     @property
     def undecidable(self) -> bool:
@@ -30,14 +32,14 @@ class Change(NamedTuple):
 
 
 class _Engines(NamedTuple):
-    draft: PolicyEngine
-    before: PolicyEngine
-    after: PolicyEngine
+    draft: ReplayEngine
+    before: ReplayEngine
+    after: ReplayEngine
 
 
 class Replay:
-    def __init__(self, options: Options, drafts: tuple[Path, ...]) -> None:
-        self.today = CurrentPolicy(options, drafts)
+    def __init__(self, today: CurrentPolicy, drafts: tuple[Path, ...]) -> None:
+        self.today = today  # with the drafts loaded
         self.calls = 0
         self._files = {os.path.realpath(file) for draft in drafts for file in policy_paths(draft)}
         self._engines: dict[Snapshot, _Engines] = {}
@@ -64,8 +66,14 @@ class Replay:
         if all(old == new for old, new in possible):
             return None
         old, new = (side[0] if len(set(side)) == 1 else UNDECIDABLE for side in zip(*possible, strict=True))
-        verdict = after.check(logged.call, logged.context)
-        return Change(old, new, verdict.rule.source if verdict.rule and verdict.decision == new else None)
+        verdict = after.evaluate(logged.call, logged.context, Facts(vouched=logged.vouched))
+        rule = verdict.rule.source if verdict.rule and verdict.decision == new else None
+        if UNDECIDABLE not in (old, new):
+            return Change(old, new, rule, None)
+        given_vouching = (decisions(replace(logged, vouched=each), before, after) for each in (False, True))
+        return Change(
+            old, new, rule, "values" if any(len(each) > 1 for each in given_vouching) else "vouched"
+        )
 
     def _engines_for(self, snapshot: Snapshot) -> _Engines:
         if snapshot not in self._engines:
@@ -73,5 +81,7 @@ class Replay:
             rules = snapshot.engine.rules
             drafted = {rule for rule in rules if os.path.realpath(rule.file or "") in self._files}
             others = (rule for rule in rules if rule not in drafted)
-            self._engines[snapshot] = _Engines(engine_of(drafted), engine_of(others), engine_of(rules))
+            self._engines[snapshot] = _Engines(
+                ReplayEngine(drafted), ReplayEngine(others), ReplayEngine(rules)
+            )
         return self._engines[snapshot]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,6 +15,7 @@ from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json, loads
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.protected_paths import guard_for
+from sayso.policy.servers import KnownServer, known_server
 from sayso.policy.wording import OWN_FILES
 from sayso.state.audit.chain import Entry
 from sayso.state.config.snapshot import Snapshot
@@ -24,16 +27,18 @@ class LoggedCall(Struct):
     call: ToolCall
     context: Context
     snapshot: Snapshot  # today's files, as seen from the call's working folder
+    vouched: bool | None = None  # None where nobody worked it out at the time
 
     @property
     def hidden(self) -> bool:
         return bool(self.entry.redacted)
 
     def names_own_files(self) -> bool:
+        if OWN_FILES in (self.entry.reason or ""):
+            return True
+        # For a built-in tool the engine goes by the files that are touched, and not by a mention.
         guard = guard_for(self.context.protected)
-        return OWN_FILES in (self.entry.reason or "") or guard.named_in(
-            self.call.args, self.context.workspace
-        )
+        return not self.call.is_builtin and guard.named_in(self.call.args, self.context.workspace)
 
 
 def identity(entry: Entry) -> tuple[object, ...]:
@@ -44,8 +49,14 @@ def identity(entry: Entry) -> tuple[object, ...]:
 class CurrentPolicy:
     """Rules and folder trust are today's. The mode and the hints are those that each call had."""
 
-    def __init__(self, options: Options, drafts: tuple[Path, ...] = ()) -> None:
-        """Raises FileError, even if the log turns out to be empty."""
+    def __init__(
+        self,
+        options: Options,
+        drafts: tuple[Path, ...] = (),
+        recognize: Callable[[Snapshot, str], KnownServer | None] = lambda *_: None,
+    ) -> None:
+        """`recognize` says what a server of that name is today. Raises FileError."""
+        self._recognize = cache(recognize)
         self._options, self._protected = (
             replace(options, policies=options.policies + drafts),
             own_paths(options),
@@ -64,9 +75,32 @@ class CurrentPolicy:
             raise SaysoError(f"the record {entry.id} is damaged. Run: sayso log --verify") from None
         if entry.rule and not entry.rule.startswith("grant:"):
             self._sources.add((entry.rule, snapshot))
-        who, hints = (entry.subagent, entry.principal), (facts.get("overrides"), facts.get("display_name"))
-        call = ToolCall(entry.server, entry.tool or "", args, facts.get("annotations"), *who, *hints)
-        return LoggedCall(entry, call, context, snapshot)
+        tool, shown_as = entry.tool or "", facts.get("display_name")
+        if facts.get("builtin"):
+            call = ToolCall.builtin(
+                tool, args, cwd=facts.get("cwd"), client_tool=shown_as, subagent=entry.subagent
+            )
+        else:
+            call = ToolCall(
+                entry.server,
+                tool,
+                args,
+                annotations=facts.get("annotations"),
+                subagent=entry.subagent,
+                principal=entry.principal,
+                overrides=facts.get("overrides"),
+                display_name=shown_as,
+            )
+        if known := self._known_server(entry, facts.get("known_server"), snapshot):
+            context = replace(context, known_server=known)
+        return LoggedCall(entry, call, context, snapshot, facts.get("vouched"))
+
+    def _known_server(self, entry: Entry, logged: str | None, snapshot: Snapshot) -> KnownServer | None:
+        # Older records name neither a project nor a known server, and none holds a container's mounts.
+        if entry.server is None or (entry.project and not logged):
+            return None
+        today = self._recognize(snapshot, entry.server)
+        return today if logged is None or (today and today.id == logged) else known_server(logged)
 
     def files_not_loaded(self) -> list[str]:
         """Files that decided calls and still exist, but are not in use here. A gateway had them by a flag."""
@@ -91,5 +125,6 @@ class CurrentPolicy:
             trust=facts.get("trust", False),
             workspace=str(snapshot.options.folder),
             protected=self._protected,
+            project=facts.get("project"),
         )
         return facts, context, snapshot

@@ -9,7 +9,14 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
-from sayso.authoring.replay.redacted import MARK, OMITTED_WORD, REDACTED_WORD, has_hidden_key, is_hidden
+from sayso.authoring.replay.redacted import (
+    MARK,
+    OMITTED_WORD,
+    REDACTED_WORD,
+    has_hidden_key,
+    hides_host,
+    is_hidden,
+)
 from sayso.policy.conditions.argstring import quote
 from sayso.policy.conditions.arguments import argument_tests
 from sayso.policy.conditions.compiled import Test
@@ -115,7 +122,7 @@ def _is_settled(key: str, wanted: Any, value: str) -> bool:
     if key == "oneOf":
         return not any(isinstance(one, str) and one.startswith(start) and one.endswith(end) for one in wanted)
     if key == "host":
-        return not re.fullmatch(r"[\w+.-]*(?::/{0,2}[^/?#]*)?", start)
+        return not hides_host(value)
     if key == "under":
         return not re.match(r"[/\\~]|[A-Za-z]?$|[A-Za-z]:", start)
     return key in ("min", "max")

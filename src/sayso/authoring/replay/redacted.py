@@ -22,6 +22,11 @@ def is_hidden(value: Any) -> bool:
     return isinstance(value, str) and (REDACTED_WORD in value or OMITTED_WORD in value)
 
 
+def hides_host(url: str) -> bool:
+    """Whether the first mark comes before the end of the URL's host."""
+    return is_hidden(url) and bool(re.fullmatch(r"[\w+.-]*(?::/{0,2}[^/?#]*)?", MARK.split(url)[0]))
+
+
 def has_hidden_key(value: Any) -> bool:
     if isinstance(value, dict):
         return any(map(is_hidden, value)) or any(map(has_hidden_key, value.values()))

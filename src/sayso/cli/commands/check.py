@@ -22,16 +22,24 @@ from sayso.gate.definitions import ToolList
 from sayso.gate.gate import Gate
 from sayso.gate.request import Caller, Request, ToolContext
 from sayso.gateway.names import exposed
+from sayso.policy.call import BUILTIN_TOOLS, ToolCall
+from sayso.policy.conditions.hosts import host_pattern
+from sayso.policy.describe import describe
+from sayso.policy.facts import Facts
+from sayso.policy.project import find_project
+from sayso.policy.similar import similar_scope
+from sayso.policy.touches.inspection import touches_of
 from sayso.policy.wording import NOBODY
 from sayso.state.catalogs import CachedToolList
 from sayso.state.config.snapshot import Snapshot
 from sayso.state.config.sources import Options
+from sayso.state.store import Store
 
 _COLOURS = {"allow": "green", "ask_user": "yellow", "deny": "red"}
 _MOST_SHOWN = 10
 
 
-def _object(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, Any] | None:
+def _object(_: object, __: object, text: str | None) -> dict[str, Any] | None:
     if text is None:
         return None
     try:
@@ -44,9 +52,12 @@ def _object(_: click.Context, __: click.Parameter, text: str | None) -> dict[str
 
 
 @click.command("check")
-@click.argument("server")
-@click.argument("tool")
+@click.argument("server", required=False)
+@click.argument("tool", required=False)
 @click.argument("args", metavar="[ARGS_JSON]", required=False, callback=_object)
+@click.option("--shell", metavar="COMMAND", help="Check a command of a client's own shell.")
+@click.option("--builtin", type=click.Choice(BUILTIN_TOOLS), help="Check a client's own tool.")
+@click.option("--vouched/--not-vouched", default=None, help="Whether its values come from the person.")
 @policy_options
 @click.option(
     "--annotations", "--hints", "hints", metavar="JSON", callback=_object, help="What the tool claims."
@@ -60,9 +71,12 @@ def _object(_: click.Context, __: click.Parameter, text: str | None) -> dict[str
 @json_option
 def command(
     options: Options,
-    server: str,
-    tool: str,
+    server: str | None,
+    tool: str | None,
     args: dict[str, Any] | None,
+    shell: str | None,
+    builtin: str | None,
+    vouched: bool | None,
     hints: dict[str, Any] | None,
     trust_annotations: bool | None,
     trust: bool | None,
@@ -72,38 +86,78 @@ def command(
 ) -> None:
     """Say what would happen to a call, and why. No tool is run.
 
-    The tool's hints are those that its server last listed. A configured server that has never run is
-    started to list them, unless --annotations states them.
+    The tool's hints are those that its server last listed. A configured or wrapped server that has never
+    run is started to list them, unless --annotations states them.
 
     \b
     Examples:
       sayso check files write_file '{"path": "/etc/hosts"}'
+      sayso check --shell 'git push origin main'
+      sayso check --builtin read '{"file_path": ".env"}'
       sayso check github list_issues --mode plan --json
       sayso check db query --annotations '{"readOnlyHint": true}' --trust-annotations
     """
+    is_builtin = shell is not None or builtin is not None
+    if is_builtin and (tool is not None or (shell is not None and builtin is not None)):
+        raise click.UsageError("give one of SERVER TOOL, --shell and --builtin.")
+    if is_builtin and (hints, trust, trust_annotations, principal) != (None,) * 4:
+        raise click.UsageError("a built-in tool has no hints, trust flags or principal.")
+    if not is_builtin and tool is None:
+        raise click.UsageError("give SERVER and TOOL, or --shell COMMAND, or --builtin TOOL.")
     snapshot = Snapshot.load(options)
     for notice in snapshot.notices:
         log.warn(notice)
+    caller = Caller("check", "check", principal)
     with read_only_store(snapshot) as store:
-        catalog, listed = asyncio.run(find_catalog(snapshot, store, server, may_start=hints is None))
-        tools = {each["name"]: each for each in catalog.tools}
-        if tool not in tools and hints is None:
-            log.warn(_unknown(catalog, tool, listed))
-        tools.setdefault(tool, {"name": tool})
-        if hints is not None:
-            tools[tool] = {**tools[tool], "annotations": hints}
-        flags = {"trust_annotations": trust_annotations, "trust": trust}
-        catalog = structs.replace(catalog, **{name: flag for name, flag in flags.items() if flag is not None})
-        context = snapshot.context(trust_annotations=catalog.trust_annotations, trust=catalog.trust)
-        listing = ToolList(server, catalog.identity, tools, catalog.overrides)
-        shown_as = exposed(server, tool) if server in snapshot.server_names() else None
-        terms = ToolContext(snapshot.engine, context, listing, tool, shown_as)
-        case = terms.request(args or {}, Caller("check", "check", principal), subagent)
-        report = _report(case, Gate(store, MessageBus()).preview(case))
+        if server is not None and tool is not None:
+            flags = {"trust_annotations": trust_annotations, "trust": trust}
+            request = _mcp_tool(snapshot, store, server, tool, hints, flags).request(
+                args or {}, caller, subagent
+            )
+        else:
+            args = _object(None, None, server) or {}  # with no SERVER and TOOL, ARGS_JSON comes first
+            args = args if shell is None else {**args, "command": shell}
+            call = ToolCall.builtin(builtin or "shell", args, cwd=options.folder, subagent=subagent)
+            request = Request(call, caller, _builtin_tool(snapshot, call.tool))
+        request = structs.replace(request, facts=Facts(vouched=vouched))
+        report = _report(request, Gate(store, MessageBus()).preview(request))
     if as_json:
         print_json(report)
     else:
         _print(report)
+
+
+def _mcp_tool(
+    snapshot: Snapshot,
+    store: Store,
+    server: str,
+    tool: str,
+    hints: dict[str, Any] | None,
+    flags: dict[str, bool | None],
+) -> ToolContext:
+    catalog, listed = asyncio.run(find_catalog(snapshot, store, server, may_start=hints is None))
+    tools = {each["name"]: each for each in catalog.tools}
+    if tool not in tools and hints is None:
+        log.warn(_unknown(catalog, tool, listed))
+    tools.setdefault(tool, {"name": tool})
+    if hints is not None:
+        tools[tool] = {**tools[tool], "annotations": hints}
+    catalog = structs.replace(catalog, **{name: flag for name, flag in flags.items() if flag is not None})
+    listing = ToolList(server, catalog.identity, tools, catalog.overrides, catalog.known_server)
+    shown_as = exposed(server, tool) if server in snapshot.server_names() else None
+    return ToolContext.under(snapshot, catalog, listing, tool, shown_as)
+
+
+def _builtin_tool(snapshot: Snapshot, tool: str) -> ToolContext:
+    """As a hook would see it. A `yolo` in sayso's config never reaches built-in tools."""
+    from sayso.clients.hooks import CLIENTS
+    from sayso.clients.hooks.adapters import adapter_for
+
+    context = snapshot.context()
+    hook_files = (str(path) for client in CLIENTS for path in adapter_for(client).own_files())
+    mode = "default" if context.mode == "yolo" and snapshot.options.mode is None else context.mode
+    context = structs.replace(context, mode=mode, protected=(*context.protected, *hook_files))
+    return ToolContext(snapshot.engine, context, ToolList(None, "built-in", {tool: {"name": tool}}, {}), tool)
 
 
 def _unknown(catalog: CachedToolList, tool: str, listed: bool) -> str:
@@ -115,40 +169,52 @@ def _unknown(catalog: CachedToolList, tool: str, listed: bool) -> str:
     )
 
 
-def _report(case: Request, ruling: Evaluation) -> dict[str, Any]:
-    verdict, context = ruling.verdict, case.tool.context
-    decision, rule, message = ruling.decision, source_of(verdict), ruling.reason or verdict.message
-    found = explain(case.tool.rules, case.call, context, verdict)
-    if ruling.grants:
-        rule, message = (
-            f"grant:{ruling.grants[0].id}",
-            f"A saved grant ({ruling.grants[0].scope}) allows this call.",
-        )
+def _report(request: Request, evaluation: Evaluation) -> dict[str, Any]:
+    call, context, verdict = request.call, request.tool.context, evaluation.verdict
+    decision, message = evaluation.decision, evaluation.reason or verdict.message
+    found = explain(request.tool.rules, call, context, verdict, request.facts)
+    if evaluation.grants:
+        message = f"A saved grant ({evaluation.grants[0].scope}) allows this call."
         if verdict.rule:
             found.beaten.insert(0, RuleOutcome(verdict.rule, "lifted by the grant"))
     elif decision == "ask_user" and not context.interactive:
         decision, message = "deny", message if NOBODY in message else f"{message} {NOBODY}"
+    similar = similar_scope(verdict, evaluation.uncovered) if decision == "ask_user" else None
+    touches = touches_of(call, context)
     return {
         "decision": decision,
-        "rule": rule,
+        "rule": evaluation.source,
         "message": message,
-        "effect": found.belief.effect,
-        "open_world": found.belief.open_world,
-        "annotations": case.call.annotations,
+        "guard": None if decision == "allow" else verdict.guard,
+        "scope": similar and similar.sentence,
+        "action": describe(call, context),
+        "touches": {
+            "reads": list(dict.fromkeys(use.path for use in touches.files if not use.changes)),
+            "writes": list(dict.fromkeys(use.path for use in touches.files if use.changes)),
+            "hosts": list(dict.fromkeys(host_pattern(url) or url for url in touches.urls)),
+            "complete": touches.complete,
+        },
+        "builtin": call.is_builtin,
+        "left_to_client": call.is_builtin and decision == "ask_user" and verdict.is_default,
+        "known_server": context.known_server and context.known_server.id,
+        "effect": found.hints.effect,
+        "open_world": found.hints.open_world,
+        "annotations": call.annotations,
         "trust_annotations": context.trust_annotations,
         "mode": context.mode,
         "folder": context.folder,
+        "project": find_project(context.workspace or "."),
         "parts": [
             {"command": text, "decision": each.decision, "rule": source_of(each)}
             for text, each in found.parts
         ],
-        "beaten": [_standing(each) for each in found.beaten],
-        "near_misses": [_standing(each) for each in found.missed],
+        "beaten": [_rule_row(each) for each in found.beaten],
+        "near_misses": [_rule_row(each) for each in found.missed],
     }
 
 
-def _standing(standing: RuleOutcome) -> dict[str, Any]:
-    rule, why = standing
+def _rule_row(outcome: RuleOutcome) -> dict[str, Any]:
+    rule, why = outcome
     return {
         "rule": rule.source,
         "decision": rule.decision,
@@ -161,11 +227,22 @@ def _standing(standing: RuleOutcome) -> dict[str, Any]:
 def _print(report: dict[str, Any]) -> None:
     click.secho(report["decision"], fg=_COLOURS[report["decision"]], bold=True)
     say(f"  {report['message']}")
-    say(f"  Rule: {report['rule'] or 'none'}")
-    world = "open-world" if report["open_world"] else "closed-world"
-    believed = "believed" if report["trust_annotations"] else "not believed"
-    say(f"  Tool: {report['effect']}, {world}; the server's hints are {believed}")
+    if report["left_to_client"]:
+        say("  sayso gives no opinion, so the client's own rules and dialog apply.")
+    say(f"  Rule: {report['rule'] or ('a guard' if report['guard'] else 'none')}")
+    if report["action"]:
+        say(f"  Does: {report['action']}")
+    touches = report["touches"]
+    for key in ("reads", "writes", "hosts"):
+        if touches[key]:
+            doubt = "" if touches["complete"] else " (as far as sayso can tell)"
+            say(f"  {key.capitalize()}: {cut(', '.join(touches[key]), 300)}{doubt}")
+    if report["scope"]:
+        say(f"  The answer `similar` would cover: {report['scope']}")
+    if not report["builtin"]:
+        _print_tool(report)
     say(f"  Mode: {report['mode']}; the folder is {report['folder']}")
+    say(f"  Project: {report['project'] or 'none, since this is a home or a root'}")
     parts = [
         f"{each['decision']:<8}  {cut(each['command'], 60)}  ({each['rule'] or 'no rule'})"
         for each in report["parts"]
@@ -174,6 +251,17 @@ def _print(report: dict[str, Any]) -> None:
     line = "{decision:<8}  {rule} ({tier} {priority}): {why}".format_map
     _section("Rules that it beat", [*map(line, report["beaten"])])
     _section("Near misses", [*map(line, report["near_misses"])])
+
+
+def _print_tool(report: dict[str, Any]) -> None:
+    does = {"read": "only reads", "write": "only adds", "destructive": "may change or delete data"}
+    reach = "may reach the outside world" if report["open_world"] else "stays within its own data"
+    say(f"  Tool: {does[report['effect']]} (effect = {report['effect']}), and {reach}")
+    known = (
+        f"recognised as {report['known_server']}" if report["known_server"] else "not one that sayso knows"
+    )
+    claims = "takes" if report["trust_annotations"] else "does not take"
+    say(f"  Server: {known}; sayso {claims} its word for what its tools do (trustAnnotations)")
 
 
 def _section(title: str, lines: list[str]) -> None:

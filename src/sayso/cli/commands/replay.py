@@ -10,9 +10,11 @@ from typing import Any
 import click
 
 from sayso.authoring.replay.compare import Change, Replay
+from sayso.authoring.replay.logged import CurrentPolicy
 from sayso.base.jsontext import Json, loads
 from sayso.base.text import cut
 from sayso.cli.commands._history import counted, filter_options, print_array
+from sayso.cli.known import known_server_named
 from sayso.cli.options import config_option, home_option, json_option, options_for
 from sayso.cli.output import print_table, say
 from sayso.cli.state import store_at
@@ -22,6 +24,10 @@ from sayso.state.audit.chain import Entry
 from sayso.state.audit.search import Filter, scan
 
 _PATH = click.Path(path_type=Path)
+_UNKNOWN = {
+    "values": "a value that was redacted or cut could matter",
+    "vouched": "the log does not say whether they were vouched for",
+}
 
 
 @click.command("replay")
@@ -52,7 +58,8 @@ def command(
       sayso replay --policy draft.toml
       sayso replay --policy draft.toml --since 7d --json
     """
-    replay = Replay(options_for(home, config=config, policies=base, admin_policies=admin, mode=mode), drafts)
+    options = options_for(home, config=config, policies=base, admin_policies=admin, mode=mode)
+    replay = Replay(CurrentPolicy(options, drafts, known_server_named), drafts)
     with store_at(home, config) as store:
         changes = replay.changes(scan(store.audit.log(), Filter(**filters)))
         if as_json:
@@ -74,6 +81,7 @@ def _view(entry: Entry, change: Change) -> Json:
         "after": change.after,
         "undecidable": change.undecidable,
         "rule": change.rule,
+        "unknown": change.unknown,
     }
 
 
@@ -85,13 +93,14 @@ def _summarise(replay: Replay, changes: Iterable[tuple[Entry, Change]]) -> None:
         counts[key] += 1
         latest[key] = cut(entry.args or "-", 60)
         denied += entry.answer == "deny" and change.after == "allow"
-    rows = [(f"{calls:,}", *key[:2], *key[2], latest[key]) for key, calls in counts.most_common()]
+    rows = [(f"{calls:,}", *key[:2], *key[2][:3], latest[key]) for key, calls in counts.most_common()]
     if rows:
         print_table(("CALLS", "SERVER", "TOOL", "BEFORE", "AFTER", "RULE", "LATEST ARGUMENTS"), rows, "")
         click.echo()
     unsure = sum(calls for (*_, change), calls in counts.items() if change.undecidable)
     say(f"Of {counted(replay.calls, 'logged call')}, {counts.total() - unsure:,} would change.")
-    if unsure:
-        say(f"{unsure:,} cannot be decided, because a value that was redacted or cut could matter.")
+    for unknown, why in _UNKNOWN.items():
+        if calls := sum(calls for (*_, change), calls in counts.items() if change.unknown == unknown):
+            say(f"{calls:,} cannot be decided, because {why}.")
     if denied:
         say(f"The draft allows {counted(denied, 'call')} that you denied.")

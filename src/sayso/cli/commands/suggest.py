@@ -13,6 +13,7 @@ from sayso.authoring.suggest.rules import RuleSuggestion, suggest
 from sayso.base.jsontext import Json
 from sayso.base.text import cut, visible
 from sayso.cli.commands._history import counted, filter_options
+from sayso.cli.known import known_server_named
 from sayso.cli.options import config_option, home_option, json_option, options_for
 from sayso.cli.output import print_json, say
 from sayso.cli.state import store_at
@@ -42,7 +43,7 @@ def command(
     as_json: bool,
     **filters: Any,
 ) -> None:
-    """Print the narrowest rules that would have spared the questions you keep approving. Changes nothing.
+    """Print rules for the questions you keep approving, with the scopes of `similar`. Changes nothing.
 
     \b
     Examples:
@@ -50,9 +51,10 @@ def command(
       sayso suggest --since 30d --min 5 > draft.toml
       sayso replay --policy draft.toml
     """
-    today = CurrentPolicy(options_for(home, config=config, policies=policies, admin_policies=admin))
+    options = options_for(home, config=config, policies=policies, admin_policies=admin)
+    today = CurrentPolicy(options, recognize=known_server_named)
     with store_at(home, config) as store:
-        suggestions, obstacles = suggest(store.audit.log(), today, Filter(**filters), least)
+        suggestions, obstacles, spared = suggest(store.audit.log(), today, Filter(**filters), least)
     notes = [
         f"No rule for {counted(one.questions, 'approval')} of {_name(one.server, one.tool)}: {one.why}."
         for one in obstacles
@@ -65,7 +67,7 @@ def command(
             say(note, err=True)
         return
     if suggestions:
-        saved = counted(sum(one.saved for one in suggestions), "question")
+        saved = counted(spared, "question")
         blocks = [
             f"# {counted(len(suggestions), 'rule')} would have saved {saved}. Read each before you use it."
         ]
@@ -82,15 +84,14 @@ def _view(suggestion: RuleSuggestion) -> Json:
         "server": suggestion.server,
         "tool": suggestion.tool,
         "saved": suggestion.saved,
+        "scope": suggestion.scope,
         "rule": suggestion.rule,
         "toml": _toml(suggestion) + "\n",
     }
 
 
 def _toml(suggestion: RuleSuggestion) -> str:
-    comments = [f"Saves {counted(suggestion.saved, 'question')}."]
-    if suggestion.open:
-        comments.append(f"Allows any {cut(', '.join(suggestion.open), 200)}.")
+    comments = [suggestion.scope, f"Saves {counted(suggestion.saved, 'question')}."]
     if suggestion.outranks:
         comments.append(f"Ranks above {', '.join(suggestion.outranks)}.")
     lines = [f"# {visible(' '.join(comments))}", "[[rule]]"]

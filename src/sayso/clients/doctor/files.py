@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from sayso.authoring.lint import lint
-from sayso.authoring.lint.finding import Known, known_tool
+from sayso.authoring.lint.finding import KnownTool, KnownTools, known_tool
 from sayso.base.errors import FileError, SaysoError
 from sayso.base.jsontext import Json
 from sayso.clients.doctor.finding import CheckResult, count, from_error
+from sayso.clients.wrapped import all_wrapped
 from sayso.state.audit.verify import verify
 from sayso.state.config.snapshot import Snapshot, parse
 from sayso.state.config.sources import Options, read_sources
@@ -83,17 +85,29 @@ def check_store(snapshot: Snapshot, seen: dict[str, list[Json] | None]) -> Itera
 
 
 def check_policy(snapshot: Snapshot, seen: Mapping[str, list[Json] | None]) -> Iterator[CheckResult]:
-    servers = {
-        name: None if tools is None else [known_tool(name, tool) for tool in tools]
-        for name, tools in seen.items()
-    }
     overrides: dict[tuple[str | None, str], Json] = {
         (name, tool): hints
         for name, entry in snapshot.servers.items()
         for tool, hints in entry.policy()["annotations"].items()
     }
+    configs = {each.name: each.config for each in all_wrapped(snapshot) if each.config}
+    for name in snapshot.server_names():
+        with suppress(SaysoError):  # the check of the servers reports it
+            configs[name] = snapshot.server(name)
+    folder = snapshot.options.folder
+    recognized = {name: known for name, config in configs.items() if (known := config.recognized(folder))}
+
+    def described(name: str, tool: Json) -> KnownTool:
+        believed = name not in configs or configs[name].trust_annotations
+        own = overrides.get((name, tool["name"]))
+        return known_tool(name, tool, believed=believed, overrides=own, known_server=recognized.get(name))
+
+    servers = {
+        name: None if tools is None else [described(name, tool) for tool in tools]
+        for name, tools in seen.items()
+    }
     tests = [test for file in snapshot.files for test in file.policy.tests]
-    findings = lint(snapshot.engine, Known(servers, overrides), tests)
+    findings = lint(snapshot.engine, KnownTools(servers, overrides, recognized), tests)
     for finding in findings:
         place = f"{finding.file}:{finding.line}"
         yield CheckResult(

@@ -19,6 +19,9 @@ class KnownServer(Struct, frozen=True):
     def title(self) -> str:
         return files.head(self.id).title
 
+    def tool(self, name: str) -> files.Tool | None:
+        return files.body(self.id).tools.get(name)
+
     def describe(self, tool: str, args: Mapping[str, Any]) -> KnownCall | None:
         """What this call does, or None for a tool that the data file does not list."""
         body = files.body(self.id)
@@ -34,7 +37,7 @@ class KnownServer(Struct, frozen=True):
 
         The result is still a claim: it loosens a decision only if the user believes the server.
         """
-        known = files.body(self.id).tools.get(tool)
+        known = self.tool(tool)
         if known is None:
             return claims
         call = None if args is None else self.describe(tool, args)

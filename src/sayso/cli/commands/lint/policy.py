@@ -10,9 +10,9 @@ import click
 from msgspec import structs
 
 from sayso.authoring.lint import lint
-from sayso.authoring.lint.finding import Known, KnownTool, known_tool
+from sayso.authoring.lint.finding import KnownTool, KnownTools, known_tool
 from sayso.base import log
-from sayso.cli.known import find_catalog, read_only_store
+from sayso.cli.known import find_catalog, read_only_store, wrapped_names
 from sayso.cli.options import json_option, policy_options
 from sayso.cli.output import print_json, say
 from sayso.gateway.names import exposed
@@ -53,7 +53,10 @@ def command(options: Options, paths: tuple[Path, ...], offline: bool, as_json: b
     known = asyncio.run(_known(snapshot, may_start=bool(rules) and not offline))
     if rules and not known.servers:
         log.warn("no server has run behind sayso yet, so names were not checked. `sayso doctor` checks them.")
-    findings = lint(PolicyEngine(rules), known, tests)
+    engine = PolicyEngine(rules)
+    if no_project := engine.notice(snapshot.context()):
+        log.warn(no_project)
+    findings = lint(engine, known, tests)
     if as_json:
         print_json([finding._asdict() for finding in findings])
     else:
@@ -65,21 +68,34 @@ def command(options: Options, paths: tuple[Path, ...], offline: bool, as_json: b
     sys.exit(1 if findings else 0)
 
 
-async def _known(snapshot: Snapshot, *, may_start: bool) -> Known:
+async def _known(snapshot: Snapshot, *, may_start: bool) -> KnownTools:
     startable = snapshot.server_names() if may_start else []
     with read_only_store(snapshot) as store:
-        names = dict.fromkeys([*snapshot.servers, *(each.server for each in store.catalogs.latest())])
+        names = dict.fromkeys(
+            [*snapshot.servers, *wrapped_names(snapshot), *(each.server for each in store.catalogs.latest())]
+        )
         found = await asyncio.gather(
             *(find_catalog(snapshot, store, name, may_start=name in startable) for name in names)
         )
-    return Known(
+    return KnownTools(
         {each.server: _tools(each) if listed else None for each, listed in found},
         {(each.server, tool): hints for each, _ in found for tool, hints in each.overrides.items()},
+        {each.server: each.known_server for each, _ in found if each.known_server},
     )
 
 
 def _tools(catalog: CachedToolList) -> list[KnownTool]:
-    return [known_tool(catalog.server, tool, exposed(catalog.server, tool["name"])) for tool in catalog.tools]
+    return [
+        known_tool(
+            catalog.server,
+            tool,
+            exposed(catalog.server, tool["name"]),
+            believed=catalog.trust_annotations,
+            overrides=catalog.overrides.get(tool["name"]),
+            known_server=catalog.known_server,
+        )
+        for tool in catalog.tools
+    ]
 
 
 def _count(number: int, noun: str) -> str:

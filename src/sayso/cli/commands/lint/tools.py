@@ -70,7 +70,7 @@ def command(
     Examples:
       sayso lint tools -- python server.py
       sayso lint tools --url http://localhost:8000/mcp
-      sayso lint tools files                   a server in your config
+      sayso lint tools files                   a server in your config, or one that setup wrapped
       sayso lint tools --from tools.json --json
       sayso lint tools files --overrides       suggested hints, to copy into your config
     """
@@ -102,12 +102,13 @@ def command(
 
 
 def _configured(name: str, options: Options) -> ServerConfig:
+    from sayso.cli.known import server_named
     from sayso.state.config.snapshot import Snapshot
 
     snapshot = Snapshot.load(options)
     for notice in snapshot.notices:
         say(f"sayso: {notice}", err=True)
-    return snapshot.server(name)
+    return server_named(snapshot, name)
 
 
 def _live(server: ServerConfig, options: Options) -> list[dict[str, Any]]:

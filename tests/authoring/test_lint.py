@@ -1,14 +1,16 @@
+import json
 import re
 from pathlib import Path
 
 import pytest
 
 from sayso.authoring.lint import lint
-from sayso.authoring.lint.finding import Known, known_tool
+from sayso.authoring.lint.finding import KnownTools, known_tool
 from sayso.base.tomlfile import TomlFile
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.loader import read_policy
 from sayso.policy.rule import PolicyRule
+from sayso.policy.servers import known_server
 
 DOCS = Path(__file__).parents[2] / "docs"
 TOOLS = [
@@ -16,7 +18,7 @@ TOOLS = [
     {"name": "get_rid_of_file", "annotations": {"destructiveHint": True}},
     {"name": "move_file"},
 ]
-KNOWN = Known({"files": [known_tool("files", tool) for tool in TOOLS]})
+KNOWN = KnownTools({"files": [known_tool("files", tool) for tool in TOOLS]})
 
 
 def findings(*rules, known=KNOWN):
@@ -36,7 +38,7 @@ def findings(*rules, known=KNOWN):
             "unknown-name",
             'mcpName = "files" and toolName = "get_file"',
         ),
-        ({"mcp_name": None, "tool_name": "search"}, "unknown-name", "Add mcpName"),
+        ({"mcp_name": None, "tool_name": "lookup"}, "unknown-name", "Add mcpName"),
         ({"tool_name": "get_file", "args": {"paht": "a"}}, "unknown-name", "Did you mean 'path'"),
         ({"tool_annotations": {"readonlyHint": True}}, "unknown-name", "Did you mean 'readOnlyHint'"),
         ({"tool_name": []}, "never-matches", "empty list"),
@@ -84,7 +86,7 @@ def test_a_sound_rule_is_left_alone(keys):
 
 
 def test_tools_that_were_never_listed_are_not_called_unknown():
-    assert findings({"tool_name": "anything"}, known=Known({"files": None})) == []
+    assert findings({"tool_name": "anything"}, known=KnownTools({"files": None})) == []
 
 
 @pytest.mark.parametrize(
@@ -105,7 +107,7 @@ def test_tools_that_were_never_listed_are_not_called_unknown():
     ids=str,
 )
 def test_shadowing(high, low, hidden):
-    found = findings({"decision": "ask_user", "priority": 200, **high}, low, known=Known())
+    found = findings({"decision": "ask_user", "priority": 200, **high}, low, known=KnownTools())
     assert [kind for kind, _ in found] == ["shadowed"] * hidden
 
 
@@ -118,12 +120,63 @@ RECIPES = re.findall(
 def test_each_recipe_passes_its_own_tests_and_the_lint(text):
     policy = read_policy(TomlFile(text, "recipe.toml"), "user")
     assert len({test.expect for test in policy.tests}) > 1
-    assert lint(PolicyEngine(policy.rules), Known(), policy.tests) == []
-    assert {finding.kind for finding in lint(PolicyEngine(), Known(), policy.tests)} == {"test-failed"}
+    assert lint(PolicyEngine(policy.rules), KnownTools(), policy.tests) == []
+    assert {finding.kind for finding in lint(PolicyEngine(), KnownTools(), policy.tests)} == {"test-failed"}
 
 
 def test_the_reference_passes_its_own_test():
     text = "".join(re.findall(r"```toml\n(.*?)```", (DOCS / "rules.md").read_text("utf-8"), re.S))
     policy = read_policy(TomlFile(text, "rules.toml"), "user")
     assert policy.tests
-    assert lint(PolicyEngine(policy.rules), Known(), policy.tests) == []
+    assert lint(PolicyEngine(policy.rules), KnownTools(), policy.tests) == []
+
+
+def filesystem(**how):
+    tools = json.loads((DOCS.parent / "tests/data/catalogs/filesystem.json").read_text())["tools"]
+    return KnownTools({"files": [known_tool("files", tool, **how) for tool in tools]})
+
+
+@pytest.mark.parametrize("server", [None, known_server("filesystem")], ids=["guessed", "known"])
+def test_a_deny_on_one_argument_points_to_reads(server):
+    deny = {"decision": "deny", "tool_name": "read_text_file", "args": {"path": {"glob": "*.env"}}}
+    ((kind, message),) = findings(deny, known=filesystem(known_server=server))
+    assert kind == "misses-arguments" and "read_multiple_files" in message and "Use reads" in message
+    assert findings(deny, {"decision": "deny", "reads": "*.env"}, known=filesystem(known_server=server)) == []
+
+
+def test_an_allow_that_rests_on_a_guess_or_on_unbelieved_hints_never_matches():
+    allow = {"writes": "${project}"}
+    assert "a guess never allows" in findings(allow, known=filesystem())[0][1]
+    assert findings(allow, known=filesystem(known_server=known_server("filesystem"))) == []
+    assert "trustAnnotations" in findings({"effect": "read"}, known=filesystem(believed=False))[0][1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "wide"),
+    [
+        ({"writes": "~"}, True),
+        ({"reads": {"glob": ["*.md", "/*"]}}, True),
+        ({"hosts": "*.com"}, True),
+        ({"reads": {"under": "~", "glob": "*.md"}}, False),
+        ({"tool_name": ["shell", "Edit"], "writes": "${project}"}, False),
+    ],
+    ids=str,
+)
+def test_files_and_hosts_can_be_too_wide(keys, wide):
+    assert [kind for kind, _ in findings({"mcp_name": None, **keys})] == ["too-wide"] * wide
+
+
+@pytest.mark.parametrize(
+    ("high", "low", "hidden"),
+    [
+        ({"reads": "*.pem"}, {"reads": "*.pem", "tool_name": "read"}, True),
+        ({"reads": "*.pem"}, {"reads": "*.md"}, False),
+        ({"vouched": False}, {"mcp_name": "files"}, False),
+        ({"project": "/a"}, {"mcp_name": "files"}, False),
+        ({"tool_name": "*"}, {"reads": "*.md"}, False),  # the catch-all leaves built-in tools to it
+    ],
+    ids=str,
+)
+def test_shadowing_minds_files_vouching_and_built_in_tools(high, low, hidden):
+    rules = {"mcp_name": None, "decision": "deny", "priority": 200, **high}, {"mcp_name": None, **low}
+    assert [kind for kind, _ in findings(*rules, known=KnownTools())] == ["shadowed"] * hidden

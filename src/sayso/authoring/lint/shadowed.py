@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from sayso.authoring.lint.finding import Finding, about
+from sayso.policy.call import BUILTIN_TOOLS, ToolCall
+from sayso.policy.conditions.compiled import TOUCH_KEYS
 from sayso.policy.engine import PolicyEngine
 from sayso.policy.match import UNKNOWN, YES, same, texts
 from sayso.policy.names import Names
@@ -60,12 +62,12 @@ def _above(rule: PolicyRule, names: Names, engine: PolicyEngine) -> Iterator[Pol
         if other is rule or other.rank < rule.rank:
             break
         # An ask that is read broadly, or may only tighten, gives way to a deny.
-        firm = other.decision == "deny" or (other.decision == "ask_user" and rule.decision != "deny")
+        is_firm = other.decision == "deny" or (other.decision == "ask_user" and rule.decision != "deny")
         written = (*(other.conditions.servers or ()), *(other.conditions.tools or ()))
         if (
-            (firm or not other.tighten_only)
+            (is_firm or not other.tighten_only)
             and not any("?" in pattern or "[" in pattern for pattern in written)
-            and names.match(other.conditions.servers, other.conditions.tools) >= (UNKNOWN if firm else YES)
+            and names.match(other.conditions.servers, other.conditions.tools) >= (UNKNOWN if is_firm else YES)
         ):
             yield other
 
@@ -73,6 +75,10 @@ def _above(rule: PolicyRule, names: Names, engine: PolicyEngine) -> Iterator[Pol
 def _asks_no_more(high: PolicyRule, low: PolicyRule, prefix: str | None) -> bool:
     """Whether every call that meets the low rule's other conditions meets the high rule's."""
     a, b = high.conditions, low.conditions
+    if high.decision == "allow" and (high.imported_from or high.is_narrow or b.touched or low.is_narrow):
+        return False  # the high rule gives way or covers less than it seems to, or the low one lifts a guard
+    if _reaches_builtin_tools(low) and not _reaches_builtin_tools(high):
+        return False
     if high.decision != "deny" and low.decision != "deny" and a.modes is None and "plan" in (b.modes or ()):
         return False
     sets = [
@@ -83,7 +89,7 @@ def _asks_no_more(high: PolicyRule, low: PolicyRule, prefix: str | None) -> bool
     ]
     if not all(_includes(*pair) for pair in sets):
         return False
-    for key in ("interactive", "openWorld", "argsPattern", "commandRegex"):
+    for key in ("interactive", "openWorld", "argsPattern", "commandRegex", "vouched", "project", *TOUCH_KEYS):
         if key in high.raw and high.raw[key] != low.raw.get(key):
             return False
     for key in ("args", "toolAnnotations"):
@@ -96,6 +102,12 @@ def _asks_no_more(high: PolicyRule, low: PolicyRule, prefix: str | None) -> bool
         return True
     starts = texts(high.raw["commandPrefix"], "", may_be_empty=True)
     return prefix is not None and any(f"{prefix} ".startswith(f"{start.strip()} ") for start in starts)
+
+
+def _reaches_builtin_tools(rule: PolicyRule) -> bool:
+    """A catch-all that was written for MCP tools does not."""
+    when = rule.conditions
+    return any(when.match_names(Names.of(ToolCall.builtin(name, {}))) for name in BUILTIN_TOOLS)
 
 
 def _includes(wide: Collection[str] | None, narrow: Collection[str] | None) -> bool:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from sayso.authoring.lint.finding import Finding, Known, about, some
+from sayso.authoring.lint.finding import Finding, KnownTools, about, some
 from sayso.policy.match import YES, texts
 from sayso.policy.names import literal_head
 from sayso.policy.rule import PolicyRule
@@ -16,18 +17,19 @@ _INTERPRETERS = {"python", "python3", "node", "perl", "ruby", "php", "awk", "eva
 _RUNS_ANYTHING = {*SHELLS, *WRAPPERS, *_INTERPRETERS}
 
 
-def too_wide(rule: PolicyRule, known: Known) -> Iterator[Finding]:
+def too_wide(rule: PolicyRule, known: KnownTools) -> Iterator[Finding]:
     if rule.decision == "allow":
-        messages = [*_names(rule, known), *_patterns(rule.raw)]
+        messages = [*_names(rule, known), *_touches(rule.raw)]
+        messages += () if rule.is_narrow else _patterns(rule.raw)
         for name, spec in rule.raw.get("args", {}).items():
             messages += _argument(name, spec) if isinstance(spec, Mapping) else ()
         yield from (about(rule, "too-wide", message) for message in messages)
 
 
-def _names(rule: PolicyRule, known: Known) -> Iterator[str]:
+def _names(rule: PolicyRule, known: KnownTools) -> Iterator[str]:
     when = rule.conditions
     tools = ("*",) if when.tools is None else when.tools
-    narrowed = when.on_hints or when.tests or when.modes or when.subagents or when.principals
+    narrowed = when.on_hints or when.tests or when.modes or when.subagents or when.principals or when.projects
     if not narrowed and (when.servers is None or "*" in when.servers) and {"*", "mcp_*"} & set(tools):
         yield "This allows every tool of every server, those added later too. Add mcpName or effect."
     if when.claims and set(when.claims) == {"idempotentHint"}:
@@ -46,6 +48,30 @@ def _names(rule: PolicyRule, known: Known) -> Iterator[str]:
         changing = [tool for tool in matched if tool.hints.get("readOnlyHint") is not True]
         if 0 < len(changing) < len(matched):
             yield f'{pattern!r} also fits {some(changing)}, which can change things. Add effect = "read".'
+
+
+def _touches(keys: Mapping[str, Any]) -> Iterator[str]:
+    for key in ("reads", "writes"):
+        spec = keys.get(key, ())
+        # All the operators of a table must hold, so one narrow operator is enough.
+        operators = list(spec.values()) if isinstance(spec, Mapping) else [spec]
+        wide = [
+            [each for each in texts(given, key, may_be_empty=True) if _is_everything(each)]
+            for given in operators
+        ]
+        if all(wide):
+            yield f"{key} = {wide[0][0]!r} takes in the whole home. Name a folder below it."
+    yield from _hosts(texts(keys.get("hosts", ()), "hosts", may_be_empty=True))
+
+
+def _is_everything(path: str) -> bool:
+    return path.rstrip("/\\*") in ("", "~", "/home", "/Users", os.path.expanduser("~"))
+
+
+def _hosts(hosts: Iterable[str]) -> Iterator[str]:
+    for host in hosts:
+        if re.fullmatch(r"\*\.(?:com|org|net|io|dev|app|\w\w)", host):
+            yield f"Anyone can register a host that fits {host!r}. Name your own domain."
 
 
 def _patterns(keys: Mapping[str, Any]) -> Iterator[str]:
@@ -81,9 +107,7 @@ def _argument(name: str, spec: Mapping[str, Any]) -> Iterator[str]:
     for folder in given.get("under", ()):
         if folder.rstrip("/\\") in ("", "~"):
             yield f"under = {folder!r} takes in ~/.ssh and start-up files. Name a folder below it."
-    for host in given.get("host", ()):
-        if re.fullmatch(r"\*\.(?:com|org|net|io|dev|app|\w\w)", host):
-            yield f"Anyone can register a host that fits {host!r}. Name your own domain."
+    yield from _hosts(given.get("host", ()))
 
 
 def _outside_groups(source: str) -> str:
