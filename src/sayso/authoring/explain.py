@@ -67,7 +67,7 @@ def explain(
         if not misses:
             found.beaten.append(RuleOutcome(rule, _why_beaten(bound, verdict, chain, found.hints, context)))
         elif (
-            len(misses) == 1 and misses[0] and (rule.tier != "default" or _worth_saying(rule, call, context))
+            len(misses) == 1 and misses[0] and (rule.tier != "default" or _is_relied_on(rule, call, context))
         ):
             found.missed.append(RuleOutcome(rule, misses[0]))
     if chain.reads_shell and call.has_command:
@@ -86,7 +86,7 @@ def toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _worth_saying(rule: PolicyRule, call: ToolCall, context: Context) -> bool:
+def _is_relied_on(rule: PolicyRule, call: ToolCall, context: Context) -> bool:
     """Of the built-in rules, only those that the user seems to count on."""
     if rule.source == TRUSTED_SERVER:
         return context.trust

@@ -19,7 +19,7 @@ def shadowed(rule: PolicyRule, engine: PolicyEngine) -> Iterator[Finding]:
     for readings in _targets(rule):
         above = [other for names in readings for other in _above(rule, names, engine)]
         for prefix in prefixes:
-            winner = next((other for other in above if _asks_no_more(other, rule, prefix)), None)
+            winner = next((other for other in above if _conditions_include(other, rule, prefix)), None)
             if winner is None:
                 return
             winners[winner] = None
@@ -72,7 +72,7 @@ def _above(rule: PolicyRule, names: Names, engine: PolicyEngine) -> Iterator[Pol
             yield other
 
 
-def _asks_no_more(high: PolicyRule, low: PolicyRule, prefix: str | None) -> bool:
+def _conditions_include(high: PolicyRule, low: PolicyRule, prefix: str | None) -> bool:
     """Whether every call that meets the low rule's other conditions meets the high rule's."""
     a, b = high.conditions, low.conditions
     if high.decision == "allow" and (high.imported_from or high.is_narrow or b.touched or low.is_narrow):

@@ -79,8 +79,8 @@ def suggest(database: Reader, today: CurrentPolicy, wanted: Filter, least: int) 
                 waiting += _candidates(candidate.approvals, only=candidate.conditions)
             continue
         candidate.rule = rule
-        if harm := trial.harm(rule, accepted):
-            why_not.update(dict.fromkeys(candidate.approvals, harm))
+        if refused := trial.allows_refused(rule, accepted):
+            why_not.update(dict.fromkeys(candidate.approvals, refused))
         else:
             accepted.append(candidate)
 
@@ -145,7 +145,7 @@ class _Trial:
         engine = self._engine(approval.logged.snapshot, _rules(accepted))
         return bool(accepted) and decisions(approval.logged, engine) == {("allow",)}
 
-    def harm(self, rule: PolicyRule, accepted: Sequence[_Candidate]) -> str | None:
+    def allows_refused(self, rule: PolicyRule, accepted: Sequence[_Candidate]) -> str | None:
         """Whether a refused call may run: with today's rules, or even without the user's own."""
         before, alone = _rules(accepted), ReplayEngine([rule])
         for refused in self._refused:

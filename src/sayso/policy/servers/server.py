@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from msgspec import Struct
@@ -40,7 +41,8 @@ class KnownServer(Struct, frozen=True):
         known = self.tool(tool)
         if known is None:
             return claims
-        call = None if args is None else self.describe(tool, args)
+        # Most tools do the same whatever their arguments, which then need not be read.
+        call = self.describe(tool, args) if args is not None and _effect_varies(self.id, tool) else None
         effect = call.effect if call else known.effect
         open_world = files.head(self.id).open_world if known.open_world is None else known.open_world
 
@@ -53,3 +55,11 @@ class KnownServer(Struct, frozen=True):
         hints["destructiveHint"] = effect == "destructive" or claims_destructive
         hints["openWorldHint"] = open_world or hints.get("openWorldHint") is True
         return hints
+
+
+@cache
+def _effect_varies(server: str, name: str) -> bool:
+    body = files.body(server)
+    tool = body.tools[name]
+    may_save = tool.effect == "read" and bool(tool.writes or tool.deletes)
+    return may_save or bool(tool.sql) or any(case.effect and name in case.tools for case in body.case)
