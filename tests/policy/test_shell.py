@@ -220,3 +220,78 @@ def test_a_second_spelling_of_the_command_key_is_doubted():
 
     assert decision(ALLOWING, command="git log", Command="rm a") == "ask_user"
     assert [decision(engine, Command="git push") for engine in DENYING] == ["deny", "deny"]
+
+
+@pytest.mark.parametrize("key", ["command_prefix", "command_regex"])
+def test_common_syntax_does_not_meet_a_deny(key):
+    engine = PolicyEngine([PolicyRule(decision="deny", **{key: "git push"})])
+    commands = [
+        *("python - <<'EOF'\nprint(1)\nEOF", "python - <<EOF 2>&1 | tail\n$(date) ${A}\nEOF"),
+        *("git commit -F - <<'EOF'\nStop git push\nEOF", 'git -C "$DIR" status', "env A=$B npm start"),
+        *("i=$((i+1))", "exit ${PIPESTATUS[0]}", "a=(1 2); echo ${a[@]:1} ${b:=c}", "f() { ls; }; f"),
+        *("for ((i=0; i<3; i++)); do ls; done", "[[ $n -gt 1 ]] && ls", 'timeout "$T" $HOME/bin/make'),
+    ]
+    assert [each for each in commands if check(engine, each, mode="yolo").decision == "deny"] == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("f() { git push; }; f", "a=($(git push))", "echo ${a:=$(git push)}", "echo $((`git push`))"),
+        *("uv run git push", "bash <<E\ngit push\nE", "git push; echo 'open", "cat <<E | git push\nE"),
+    ],
+)
+def test_a_command_that_is_written_out_is_denied_in_any_syntax(command):
+    assert check(DENYING[0], command).decision == "deny"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "$GIT push",
+        "curl x | sh",
+        "echo 'open",
+        "x='a[$(b)]'; echo $((x))",
+        "git -c alias.p=push p",
+        "pwsh -c x",
+    ],
+)
+def test_a_line_that_may_hide_a_denied_command_asks_and_no_grant_lifts_it(command):
+    verdict = check(DENYING[0], command)
+    assert (verdict.decision, verdict.max_grant_scope) == ("ask_user", GrantScope.NONE)
+    assert check(DENYING[0], command, mode="yolo").decision == "deny"
+
+
+def test_a_deny_knows_each_spelling_of_an_option():
+    engine = PolicyEngine([PolicyRule(decision="deny", command_prefix=["rm -rf", "git push --force"])])
+    denied = ["rm -Rf x", "rm --recursive --force x", "rm x --rec -f", "git push -f", "git -C a push -uf o"]
+    others = ["rm -R x", "rm --force x", "git push -u o", "git push --follow-tags"]
+    decisions = [check(engine, each, mode="yolo").decision for each in (*denied, *others)]
+    assert decisions == ["deny"] * len(denied) + ["allow"] * len(others)
+
+
+@pytest.mark.parametrize(
+    ("rule", "allowed", "stopped"),
+    [
+        ("git log", "git log -p --stat", "git log --output=notes"),
+        ("git log", "git log -- $FILE", "git log $(echo --output=notes)"),
+        ("find", "find . -exec grep a {} +", "find . -delete"),
+        ("find", "find . -newer a", "find . -exec make \\;"),
+        ("sort", "sort -u *.txt", "sort -uo f"),
+        ("sed", "sed -n 1p f", "sed -n 'w f'"),
+        ("awk", "awk '{print $1}'", "awk 'BEGIN{system(\"x\")}'"),
+        ("rg", "rg -n a", "rg --pre x a"),
+        ("ls", "ls 2>/dev/null", "ls 2>errors"),
+        ("ls", "ls >/dev/null 2>&1 </dev/null", "ls >&errors"),
+    ],
+)
+@pytest.mark.parametrize("key", ["command_prefix", "command_regex"])
+def test_allowing_a_reader_allows_only_reading(key, rule, allowed, stopped):
+    engine = PolicyEngine([PolicyRule(decision="allow", **{key: rule})])
+    assert [check(engine, each).decision for each in (allowed, stopped)] == ["allow", "ask_user"]
+
+
+def test_a_rule_that_names_more_than_reading_allows_it():
+    engine = PolicyEngine([PolicyRule(decision="allow", command_prefix=["sed -i", "sort -o", "rm", "git"])])
+    commands = ("sed -i s/a/b/ f", "sort -o f g", "rm f", "git diff --output=f")
+    assert {check(engine, each).decision for each in commands} == {"allow"}

@@ -42,7 +42,7 @@ class CommandPrefix:
             if text.startswith(prefix) and text[len(prefix) : len(prefix) + 1] in " \t\n"
         ]
         if fitting:
-            return YES if self._broad or not _exceeds(part, fitting) else UNKNOWN
+            return YES if self._broad or not _exceeds(subject, part, fitting) else UNKNOWN
         if self._words and part.opaque:
             return UNKNOWN
         for wanted in self._words:
@@ -51,11 +51,21 @@ class CommandPrefix:
         return NO
 
 
-def _exceeds(part: SimpleCommand, prefixes: list[str]) -> bool:
-    """Whoever allows `git log` means reading the log, and not `git log --output=file`."""
-    from sayso.policy.shell.escalation import escalates, promises_reading
+def _escalates(subject: MatchInput, part: SimpleCommand) -> bool:
+    from sayso.policy.shell.escalation import escalates
 
-    return escalates(part.words) and all(promises_reading([*map(Word, _split(each))]) for each in prefixes)
+    # Gemini CLI lets an allowed command take any variable, and its own tool gets its decisions.
+    is_gemini = subject.call.server is None and subject.call.tool == "run_shell_command"
+    return escalates(part.words, doubt_variables=not is_gemini)
+
+
+def _exceeds(subject: MatchInput, part: SimpleCommand, prefixes: list[str]) -> bool:
+    """Whoever allows `git log` means reading the log, and not `git log --output=file`."""
+    from sayso.policy.shell.escalation import promises_reading
+
+    return _escalates(subject, part) and all(
+        promises_reading([*map(Word, _split(each))]) for each in prefixes
+    )
 
 
 def _split(prefix: str) -> list[str]:
@@ -143,17 +153,17 @@ class CommandRegex:
             return _without_part(subject)
         written = part.text if self._pattern.anchored else self._quote(part.text)[1:]
         result = self._pattern.search(written, subject, at_start=True)
-        if result == YES and not self._broad and self._is_exceeded(part):
+        if result == YES and not self._broad and self._is_exceeded(subject, part):
             return UNKNOWN
         if result != NO or not self._broad:
             return result
         return UNKNOWN if part.opaque or self._may_match(part, written, subject) else NO
 
-    def _is_exceeded(self, part: SimpleCommand) -> bool:
+    def _is_exceeded(self, subject: MatchInput, part: SimpleCommand) -> bool:
         """A pattern that spells out a reading program, and no option, is a prefix by another name."""
-        from sayso.policy.shell.escalation import command_name, escalates
+        from sayso.policy.shell.escalation import command_name
 
-        if re.search(r"(?<![\w\]])-[-\w\[(]", self._source) or not escalates(part.words):
+        if re.search(r"(?<![\w\]])-[-\w\[(]", self._source) or not _escalates(subject, part):
             return False
         return all(word in self._source for word in command_name(part.words).split(" "))
 
@@ -161,7 +171,8 @@ class CommandRegex:
         readings = {(part.text, False)}
         for start in part.starts:
             first, *rest = part.words[start:]
-            for words in ([first, *rest], [first.program(), *rest]):
+            names = [first.program()] if first.dynamic else [first, first.program()]
+            for words in ([name, *rest] for name in names):
                 known = [word.text for word in takewhile(lambda word: not word.dynamic, words)]
                 # What follows a dynamic word is unknown, so it is enough that the start fits.
                 partial = len(known) < len(words)

@@ -14,6 +14,7 @@ from sayso.policy.shell.program import run_program
 from sayso.policy.shell.words import SimpleCommand
 
 _HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\}|\$env:USERPROFILE|%USERPROFILE%)(?=/|$)", re.I)
+_SIDE_BY_SIDE = re.compile(r"(?<!\|)\|(?!\|)|(?<![&>])&(?![&>])|[<>]\(")
 _MOST_WORDS = 400
 
 
@@ -27,6 +28,8 @@ def analyze(command: str, place: Place, files: FileSystem, *, bash: bool = True)
         walker.block(line.tree, {disk.start: {}})
     except (TooLarge, RecursionError):
         followed = False
+    # Commands that run side by side could spring a trap that is laid later in the line.
+    followed &= not (disk.has_traps and _SIDE_BY_SIDE.search(line.text))
     understood = line.understood and followed and bool(line.commands)
     parts = []
     for simple, part in line.commands.items():
@@ -34,6 +37,12 @@ def analyze(command: str, place: Place, files: FileSystem, *, bash: bool = True)
         if not calls or not followed:
             calls = [*calls, _unfollowed(part, Disk(files, place), bash=bash)]
         effects = _combine([call.finish() for call in calls])
+        if not effects.known:  # rules know of more wrappers than the table follows
+            found = (
+                (part.words[at].program().text, *(word.text for word in part.words[at + 1 :]))
+                for at in part.starts[1:]
+            )
+            effects = effects._replace(programs=tuple(dict.fromkeys((*effects.programs, *found))))
         parts.append(effects if understood else effects._replace(known=False, scope=None))
     if line.is_simple and line.tree:
         return (parts[0],)

@@ -131,6 +131,8 @@ def other(call: Call, args: Sequence[Arg], values: dict[str, Arg]) -> dict[str, 
                 call.give_up()
             variables.note_set(call, each, UNKNOWN if name == "read" else Arg(""), exported=False)
         return {**values, **dict.fromkeys(names, UNKNOWN)}
-    elif name not in ("break", "continue", "exit", "return"):
+    elif name not in ("break", "continue", "exit", "return") or not re.fullmatch(
+        r"\d*", " ".join(arg.text for arg in rest)
+    ):
         call.give_up()
     return values

@@ -27,7 +27,8 @@ class Below(NamedTuple):
     patterns: tuple[str, ...] = ()
     narrowed: bool = False  # every name fits one of `patterns`
     links: bool = True  # links may be among them
-    bare: bool = False  # they are printed without the folder, so a name could pass for an option
+    typed: str = ""  # what is printed for `root`. With nothing, a name could pass for an option.
+    cwd: str = ""  # where relative names start
 
     def admits(self, path: str) -> bool:
         name = posixpath.basename(path).lower()
@@ -40,6 +41,7 @@ class Arg(NamedTuple):
     text: str
     splits: bool = False  # it may really be any number of arguments
     below: Below | None = None
+    shuffled: bool = False  # one of a glob's matches, whose order depends on the locale
 
     @property
     def known(self) -> bool:
@@ -62,6 +64,7 @@ class Call:
         self.input: list[Arg] | None = None  # the file names that are piped in
         self.output: list[Arg] | None = None  # the file names that it prints, if it prints nothing else
         self.fed: str | None = None  # a here-document; empty for other input
+        self.piped = False
         self.elsewhere = False  # it runs in a container, so its paths are only guesses
         self.run: Callable[[Sequence[Arg]], None] = lambda _: self.give_up()
         self.run_script: Callable[[str], None] = lambda _: self.give_up()
@@ -73,6 +76,7 @@ class Call:
         self.danger: str | None = None
         self.scope: list[str] = []
         self.has_scope = True
+        self.variables: list[str] = []  # of the environment, which may be secret
 
     def give_up(self) -> None:
         """Neither what it does is known, nor which other commands are like it."""
@@ -97,7 +101,7 @@ class Call:
 
     def touch(self, kind: Kind, arg: Arg, *, recursive: bool = False) -> None:
         if arg.below is not None:
-            self._touch_below(kind, arg.below)
+            self._touch_below(kind, arg.below._replace(narrowed=False) if recursive else arg.below)
         elif not arg.known or len(arg.text) > _LONGEST_PATH:
             self.give_up()
             if arg.text.strip(HOLE):
@@ -115,8 +119,11 @@ class Call:
 
     def stream(self, kind: Kind, arg: Arg) -> None:
         """Like `touch`, for a file that is only opened, so that /dev/null and its kin do no harm."""
-        if not _STREAM.fullmatch(arg.text):
+        # Linux opens the file behind /dev/stdin anew, and for writing if asked to.
+        if not _STREAM.fullmatch(arg.text) or (kind == "write" and arg.text in ("/dev/stdin", "/dev/fd/0")):
             self.touch(kind, arg)
+        if kind == "write" and arg.known:
+            self.disk.filled.add(self.path(arg))
 
     def search(self, found: Below, *, hidden: bool = True) -> None:
         if self.disk.type_of(found.root) == "file":
@@ -146,8 +153,10 @@ class Call:
         return links
 
     def _touch_below(self, kind: Kind, found: Below) -> None:
+        if found.cwd != self.cwd and not found.typed.startswith("/"):
+            self.give_up()
         if kind in ("read", "search"):
-            self.search(found._replace(narrowed=False) if kind == "search" else found)
+            self.search(found)
         elif kind == "write":
             self.write_tree(
                 found.root, [name for name, _ in self.disk.walk(found.root) if found.admits(name)]
@@ -179,12 +188,11 @@ class Call:
             )
             if is_foreign or self.disk.passes_new_link(path, below=access.recursive):
                 self.give_up()
-            if access.kind == "write":
-                self.disk.note_made(
-                    path, "folder" if access.recursive or "folders" in self.traits else "file"
-                )
-            elif access.kind == "delete":
-                self.disk.removed.append(path)
+            makes_folder = access.recursive or "folders" in self.traits
+            if access.kind == "delete" or (access.kind == "write" and "modes" in self.traits):
+                self.disk.note_removed(path)
+            elif access.kind == "write":
+                self.disk.note_made(path, "folder" if makes_folder else "file")
         if access.kind == "delete" and access.recursive:
             self.add_traits(("danger:recursive",))
         self.files[access._replace(path=self.disk.outward(path))] = None
@@ -204,11 +212,11 @@ class Call:
                     self.add(Access(kind, path, guessed=True))
             elif paths:
                 self.give_up()  # a file that a rule would stop could be among the rest
-            if urls or any(self._is_outside(path) for path in paths):
+            if urls or any(self.is_outside(path) for path in paths):
                 outside.append(arg)
         return outside
 
-    def _is_outside(self, path: str) -> bool:
+    def is_outside(self, path: str) -> bool:
         return not (self.disk.is_in_project(path) if self.disk.project else is_inside(path, self.disk.start))
 
     def _paths_in(self, arg: Arg) -> list[str]:
@@ -229,8 +237,8 @@ class Call:
     def finish(self) -> Effects:
         network = "network" in self.traits
         known = self.known and not self.elsewhere and (bool(self.urls) or not network)
-        scope = self.scope
-        if not known and self._is_outside(self.cwd) and self.traits & {"runs", "git", "unknown"}:
+        scope = [*self.scope, *(f"${name}" for name in dict.fromkeys(self.variables))]
+        if not known and self.is_outside(self.cwd) and self.traits & {"runs", "git", "unknown"}:
             scope = ["cd", self.cwd, "&&", *scope]
         return Effects(
             tuple(self.files),

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
+from sayso.base.paths import HERE
 from sayso.policy.shell.effects import Place
 
 EntryType = Literal["file", "folder", "link"]
@@ -29,6 +30,8 @@ class TooLarge(Exception):
 
 
 def _entries(folder: str) -> dict[str, EntryType]:
+    if HERE.is_remote(folder):
+        return {}
     try:
         with os.scandir(folder) as found:
             return {
@@ -40,6 +43,8 @@ def _entries(folder: str) -> dict[str, EntryType]:
 
 
 def _type_of(path: str) -> EntryType | None:
+    if HERE.is_remote(path):
+        return None
     if os.path.isdir(path):
         return "folder" if os.access(path, os.X_OK) else None
     return "file" if os.path.exists(path) else None
@@ -47,7 +52,7 @@ def _type_of(path: str) -> EntryType | None:
 
 def _resolve(path: str) -> str:
     try:
-        return os.path.realpath(path)
+        return path if HERE.is_remote(path) else os.path.realpath(path)
     except (OSError, ValueError, RecursionError):
         return path
 
@@ -68,10 +73,13 @@ class Disk:
         self.project = self._inward(place.project) if place.project else None
         self._temporary = [self._inward(folder) for folder in place.temporary]
         self._made: dict[str, dict[str, EntryType]] = {}  # by folder
-        self._new_links: list[str] = []
+        self._new_links: set[str] = set()  # in lower case, as some systems ignore case
         self._listings: dict[str, Mapping[str, EntryType]] = {}
         self._allowance = _MOST_ENTRIES
-        self.removed: list[str] = []
+        self._resolved: dict[str, str] = {}
+        self._removed: set[str] = set()
+        self.filled: set[str] = set()  # files whose content the line supplies
+        self.has_traps = False  # it makes a link, or a name that can pass for other arguments
 
     def _inward(self, path: str) -> str:
         if self._windows:
@@ -98,11 +106,16 @@ class Disk:
         path = posixpath.join(cwd, self._inward_text(text))
         if not path.startswith("//") or not self._windows:
             path = "/" + path.lstrip("/")
-        names = path.split("/")
-        if ".." in names and not path.startswith("//"):
-            cut = len(names) - names[::-1].index("..")
-            path = posixpath.join(self.resolve("/".join(names[:cut])), *names[cut:])
-        return posixpath.normpath(path)
+        if ".." not in path or path.startswith("//"):
+            return posixpath.normpath(path)
+        reached = "/"
+        for name in path.split("/"):
+            if name == ".." and reached.startswith(("/proc/", "/dev/")):
+                return "/proc/self/cwd"  # links there lead elsewhere for the command than for us
+            reached = posixpath.normpath(
+                posixpath.join(self.resolve(reached) if name == ".." else reached, name)
+            )
+        return reached
 
     def _inward_text(self, text: str) -> str:
         if not self._windows:
@@ -116,28 +129,50 @@ class Disk:
     def resolve(self, path: str) -> str:
         if path.startswith("//"):  # looking up a Windows share would open a connection
             return path
-        return self._inward(self._files.resolve(self.outward(path)))
+        if path not in self._resolved:
+            self._resolved[path] = self._inward(self._files.resolve(self.outward(path)))
+        return self._resolved[path]
+
+    def _real_name(self, path: str) -> str:
+        """With the links in its folder followed, so that two ways to one file compare equal."""
+        folder, name = posixpath.split(path)
+        return posixpath.join(self.resolve(folder), name)
 
     def type_of(self, path: str) -> EntryType | None:
-        folder, name = posixpath.split(path)
         found = None if path.startswith("//") else self._files.type_of(self.outward(path))
-        return found or self._made.get(folder, {}).get(name)
+        if found or not self._made:
+            return found
+        folder, name = posixpath.split(self._real_name(path))
+        return self._made.get(folder, {}).get(name)
 
     def is_surely_folder(self, path: str) -> bool:
         """Whether `cd` will succeed."""
-        gone = any(is_inside(path, each) for each in self.removed)
-        return not gone and not path.startswith("//") and self._files.type_of(self.outward(path)) == "folder"
+        if path.startswith("//") or self._passes(path, self._removed):
+            return False
+        return self._files.type_of(self.outward(path)) == "folder"
+
+    def _passes(self, path: str, marks: set[str]) -> bool:
+        """Whether the way to this path goes through a marked one."""
+        while marks and path.strip("/"):
+            if self._real_name(path).lower() in marks or any(
+                is_inside(self.resolve(path).lower(), mark) for mark in marks
+            ):
+                return True
+            path = posixpath.dirname(path)
+        return False
 
     def entries(self, folder: str) -> Mapping[str, EntryType]:
-        if folder not in self._listings:
+        is_new = folder not in self._listings
+        if is_new:
             self._listings[folder] = (
                 {} if folder.startswith("//") else self._files.entries(self.outward(folder))
             )
         found = self._listings[folder]
-        self._allowance -= len(found) + 1
+        self._allowance -= 1 + len(found) // (1 if is_new else 4)
         if self._allowance < 0:
             raise TooLarge
-        return {**self._made[folder], **found} if folder in self._made else found
+        made = self._made.get(self.resolve(folder)) if self._made else None
+        return {**made, **found} if made else found
 
     def walk(self, root: str) -> list[tuple[str, EntryType]]:
         """All that is below a folder, as relative paths. Links are not followed."""
@@ -151,18 +186,23 @@ class Disk:
                     folders.append(path)
         return found
 
-    def glob(self, pattern: list[str], cwd: str) -> list[str]:
-        """`pattern` has a glob for each name in the path. The matches are spelt as the shell spells them."""
-        found = [""]
+    def glob(self, pattern: list[str], cwd: str) -> tuple[list[str], list[str]]:
+        """`pattern` has a glob for each name in the path.
+
+        Gives the matches as the shell spells them, and the folders that are listed on the way.
+        """
+        found, listed = [""], []
         for at, name in enumerate(pattern):
             slash = "/" if at < len(pattern) - 1 else ""
+            if not re.search(r"[*?\[]", name):
+                found = [each + name + slash for each in found]
+                continue
+            listed += [self.absolute(each, cwd) for each in found]
             if name == "**" and slash:  # any depth in zsh, which clients use on macOS
                 found += [f"{each}{path}/" for each in found for path in self._folders_below(each, cwd)]
-            elif re.search(r"[*?\[]", name):
-                found = [each + match + slash for each in found for match in self._matches(name, each, cwd)]
             else:
-                found = [each + name + slash for each in found]
-        return sorted(each for each in found if self._exists(self.absolute(each, cwd)))
+                found = [each + match + slash for each in found for match in self._matches(name, each, cwd)]
+        return sorted(each for each in found if self._exists(self.absolute(each, cwd))), listed
 
     def _exists(self, path: str) -> bool:
         """A link that leads nowhere counts."""
@@ -187,34 +227,39 @@ class Disk:
 
     def note_made(self, path: str, entry: EntryType = "file") -> None:
         """Later globs and copies on the line will find it."""
-        folder, name = posixpath.split(path)
-        if name:
-            self._made.setdefault(folder, {}).setdefault(name, entry)
+        folder, name = posixpath.split(self._real_name(path))
+        if name and name not in self._made.get(folder, ()):
+            self.has_traps |= bool(re.search(r"""^-|[\s'"\\]""", name)) and not self.type_of(path)
+            self._made.setdefault(folder, {})[name] = entry
             self.note_made(folder, "folder")
 
-    def was_written(self, path: str) -> bool:
-        folder, name = posixpath.split(path)
-        return self._made.get(folder, {}).get(name) == "file"
+    def note_removed(self, path: str) -> None:
+        """A later `cd` to it may fail."""
+        if self.type_of(path) == "folder":
+            self._removed |= {self._real_name(path).lower(), self.resolve(path).lower()}
 
     def note_link(self, path: str) -> None:
         """The line puts a link here, which the disk cannot show yet."""
-        self._new_links.append(path)
+        self._new_links.add(self._real_name(path).lower())
+        self.has_traps = True
 
     @property
     def has_new_links(self) -> bool:
         return bool(self._new_links)
 
     def passes_new_link(self, path: str, *, below: bool) -> bool:
-        return any(is_inside(path, link) or (below and is_inside(link, path)) for link in self._new_links)
+        holds_one = below and any(is_inside(link, self.resolve(path).lower()) for link in self._new_links)
+        return holds_one or self._passes(path, self._new_links)
 
     def is_in_project(self, path: str) -> bool:
         return self.project is not None and is_inside(self.resolve(path), self.resolve(self.project))
 
     def is_temporary(self, path: str) -> bool:
-        real = self.resolve(path)
-        if self.is_in_project(path) or (is_inside(real, self.resolve(self.home)) and not self._windows):
-            return False
-        return any(is_inside(real, self.resolve(folder)) for folder in self._temporary)
+        """A home or a project is not, wherever it lies. Windows keeps its temporary folder in the home."""
+        real, home = self.resolve(path), self.resolve(self.home)
+        folders = [folder for folder in map(self.resolve, self._temporary) if is_inside(real, folder)]
+        in_home = is_inside(real, home) and not any(is_inside(folder, home) for folder in folders)
+        return bool(folders) and not in_home and not self.is_in_project(path)
 
     def name_for_scope(self, path: str) -> str:
         """Relative to the project if it is inside, so that the project's worktrees share grants."""

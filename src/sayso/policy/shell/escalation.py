@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 from sayso.policy.shell.call import HOLE, Arg, Call
 from sayso.policy.shell.disk import EMPTY, Disk, TooLarge
@@ -38,19 +39,16 @@ def _does_more(call: Call) -> bool:
 def _is_reader(name: str) -> bool:
     """Whether this program or sub-command only reads, when it is given nothing but an operand."""
     entry = lookup(name)
-    if (
-        entry is None
-        or "wrapper" in entry.traits
-        or (entry.operands == ("unknown",) and "raw" not in entry.traits)
-    ):
+    if entry is None or "wrapper" in entry.traits or entry.special == "small.shell":
         return False
     call = _call([*map(Word, name.split(" ")), Word("p")])
-    return (
-        call.known
-        and not _does_more(call)
-        and "network" not in call.traits
-        and entry.special not in ("small.shell",)
-    )
+    return call.known and not _does_more(call) and "network" not in call.traits
+
+
+def _has_powerful_option(name: str) -> bool:
+    entry = lookup(name)
+    options = entry.options.values() if entry else ()
+    return any({"write", "code", "source", "command"} & set(option.roles) for option in options)
 
 
 def command_name(words: Sequence[Word]) -> str:
@@ -65,9 +63,19 @@ def command_name(words: Sequence[Word]) -> str:
     )
 
 
-def escalates(words: Sequence[Word]) -> bool:
+def escalates(words: Sequence[Word], *, doubt_variables: bool) -> bool:
     """Whether a program that is known for reading is made to write, delete or run something."""
-    return _is_reader(command_name(words)) and (len(words) > _MOST_WORDS or _does_more(_call(words)))
+    name = command_name(words)
+    if not _is_reader(name):
+        return False
+    # A variable or a substitution could hold such an option.
+    before_dashes = takewhile(lambda word: word.text != "--", words)
+    may_hide_option = doubt_variables and any(word.dynamic and word.text == "*" for word in before_dashes)
+    return (
+        len(words) > _MOST_WORDS
+        or (may_hide_option and _has_powerful_option(name))
+        or _does_more(_call(words))
+    )
 
 
 def promises_reading(prefix: Sequence[Word]) -> bool:

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import glob
+import posixpath
 import re
 from collections.abc import Callable, Mapping
 
 from sayso.policy.shell import variables
-from sayso.policy.shell.call import HOLE, UNKNOWN, Arg, Call
-from sayso.policy.shell.disk import TooLarge
+from sayso.policy.shell.call import HOLE, UNKNOWN, Arg, Below, Call
+from sayso.policy.shell.disk import TooLarge, is_inside
+from sayso.policy.shell.effects import Access
 from sayso.policy.shell.syntax import Block, Piece, RawWord
 
 _MOST_WORDS, _LONGEST_VALUE, _LONGEST_GLOB = 1000, 200_000, 1024
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*|(\d{1,4})\.\.(\d{1,4}))\}")
-_NUMBERS = ("?", "#", "$", "!")
+# Conditions are not evaluated, so any number serves for an exit status.
+_STATUS = re.compile(r"[?#]|\$\{PIPESTATUS\[\d\]\}")
+_NUMBERS = ("$", "!")
 
 
 class Expander:
@@ -24,6 +28,8 @@ class Expander:
         self._call, self._values, self._substitute = call, values, substitute
 
     def arguments(self, word: RawWord) -> list[Arg]:
+        if word[0].kind == "text" and not word[0].quoted and re.match(r"=\w", word[0].text):
+            word = [Piece("other", quoted=True), *word]  # zsh puts in that program's path
         if len(word) == 1 and word[0].kind == "text" and not re.search(r"[~{*?\[]", word[0].text):
             return [Arg(word[0].text)]
         solid = [piece for piece in word if piece.text or piece.kind != "text"]
@@ -63,6 +69,8 @@ class Expander:
     def _value(self, piece: Piece, keep_names: bool = False) -> Arg:
         if piece.kind == "text":
             return Arg(piece.text)
+        if _STATUS.fullmatch(piece.text):
+            return Arg("0")
         if piece.kind == "variable":
             return self._variable(piece, keep_names)
         names = self._substitute(piece.body) if piece.body else None
@@ -111,19 +119,30 @@ class Expander:
             glob.escape(value.text) if piece.quoted else value.text
             for piece, value in zip(word, values, strict=True)
         )
-        odd_set = "[" in bare and (re.search(r"\[[:=.^]|\[!?\]", bare) or any(piece.quoted for piece in word))
-        if HOLE in text or odd_set or len(pattern) > _LONGEST_GLOB:
+        # These sets mean something else to fnmatch than to the shell.
+        has_quotes = any(piece.quoted for piece in word)
+        odd_set = "[" in bare and (has_quotes or re.search(r"\[[:=.^]|\[!?\]|\[[^\]/]{0,99}/", bare))
+        if HOLE in text or odd_set or "***" in bare or len(pattern) > _LONGEST_GLOB:
             return [Arg(text + HOLE, splits=True)]
         return self._glob(pattern, text)
 
     def _glob(self, pattern: str, text: str) -> list[Arg]:
         call = self._call
-        folder = re.split(r"[*?\[]", text)[0].rpartition("/")
-        call.touch("list", Arg(folder[0] + folder[1] or "."), recursive="/" in text[len(folder[0]) + 1 :])
-        matches = call.disk.glob(pattern.split("/"), call.shell_cwd)
+        matches, listed = call.disk.glob(pattern.split("/"), call.shell_cwd)
         if len(matches) > _MOST_WORDS:
             raise TooLarge
-        return [Arg(match) for match in matches or [text]]
+        call.add(Access("list", listed[0], recursive=len(listed) > 1))
+        for folder in listed[1:]:
+            if (
+                not is_inside(call.disk.resolve(folder), call.disk.resolve(listed[0]))
+                and call.disk.type_of(folder) == "folder"
+            ):
+                call.add(Access("list", folder, recursive=True))
+        if call.disk.has_new_links and (len(listed) > 1 or ".." in text):
+            call.give_up()
+        if len(matches) > 1 and any(match.startswith("-") for match in matches):
+            call.give_up()  # an option could take any of the others for its value
+        return [Arg(match, shuffled=len(matches) > 1) for match in matches or [text]]
 
 
 def _expand_braces(word: RawWord) -> list[RawWord] | None:
@@ -156,25 +175,27 @@ def _range(first: int, last: int) -> list[str]:
     return [str(number) for number in range(first, last + step, step)]
 
 
-def split_names(call: Call, names: list[Arg]) -> list[Arg]:
-    """The arguments that printed file names become, where blanks and quotes in them are not protected."""
+def split_names(call: Call, names: list[Arg], *, protected: bool = False) -> list[Arg]:
+    """The arguments that printed file names become.
+
+    Blanks and quotes in a name break it up, unless the names are `protected` by NULs between them.
+    """
+    odd = re.compile("\n" if protected else r"""[\s'"\\]|(?:^|/)\.[*?\[]""")
     args = []
     for name in names:
-        args.append(name)
         found = name.below
         if found is None:
-            paths = [name.text]
-        else:
-            # It is many arguments, so it may fill the place of a second operand too.
-            args.append(name)
-            paths = [f"{found.root}/{path}" for path, _ in call.disk.walk(found.root) if found.admits(path)]
-            paths.append(found.root)
-        for path in paths:
-            if re.search(r"""[\s'"\\]""", path):
-                _, *rest = re.sub(r"""['"\\]""", "", path).split() or [""]
-                args += [
-                    Arg(HOLE, splits=True) if piece[0] in "-/" or ".." in piece else Arg(piece)
-                    for piece in rest
-                ]
-                args.append(Arg(re.sub(r"""['"\\]""", "", path.split()[0] if path.split() else "")))
-    return args
+            args.append(UNKNOWN if re.search(r"""[\s'"\\*?\[]""", name.text) else name)
+            continue
+        args += [name, name]  # it is many arguments, so it can fill a second operand's place too
+        below = (path for path, _ in call.disk.walk(found.root) if found.admits(path))
+        for path in (found.typed, *(posixpath.join(found.typed, path) for path in below)):
+            if odd.search(path):
+                pieces = re.sub(r"""['"\\]""", "", path).split()
+                args += [UNKNOWN if re.match(r"-|.*\.[*?\[]", piece) else Arg(piece) for piece in pieces]
+    # A piece may come in any position, as the names' order is not known.
+    return [arg if not arg.known or arg in names else _any_place(call, arg) for arg in args]
+
+
+def _any_place(call: Call, arg: Arg) -> Arg:
+    return Arg(HOLE, below=Below(call.path(arg), typed=arg.text, cwd=call.cwd))

@@ -12,7 +12,7 @@ from sayso.policy.shell.disk import Disk, TooLarge
 from sayso.policy.shell.expansion import Expander
 from sayso.policy.shell.line import Line
 from sayso.policy.shell.program import run_program
-from sayso.policy.shell.syntax import Block, Chain, Compound, Pipeline, Redirect, Simple
+from sayso.policy.shell.syntax import Block, Chain, Compound, Pipeline, Redirect, Simple, plain_text
 
 _MOST_CALLS, _MOST_FOLDERS, _MOST_ROUNDS = 5000, 16, 4
 
@@ -115,7 +115,7 @@ class Walker:
         self, command: Simple, cwd: str, values: dict[str, Arg], names: list[Arg] | None, *, piped: bool
     ) -> Outcome:
         call, expander = self._start(command, cwd, values)
-        call.input, call.fed = names, "" if piped else None
+        call.input, call.fed, call.piped = names, "" if piped else None, piped
         call.run = lambda args: run_program(call, args)
         call.run_script = lambda text: self._script(command, call, text)
         declares = builtins.declares(command)
@@ -124,7 +124,14 @@ class Walker:
         assigned = dict(values)
         for name, word in command.assignments:
             inner = Expander(call, assigned, lambda block: self.block(block, {cwd: assigned}).output)
-            assigned[name] = builtins.assign(call, inner, name, word, exported=bool(args))
+            if name == "IFS" and args[:1] == [Arg("read")]:
+                inner.text(word)  # it holds for that command alone
+            else:
+                assigned[name] = builtins.assign(call, inner, name, word, exported=bool(args))
+        if command.assignments and any(
+            plain_text(each.target) is None and not each.is_text for each in command.redirects
+        ):
+            call.give_up()  # shells differ on whether the redirection sees the new value
         if not args:
             return Outcome({cwd: assigned}, {cwd: assigned})
         if declares:
@@ -132,7 +139,10 @@ class Walker:
         elif args[0].text in builtins.STATEFUL:
             # An assignment before a builtin can outlast it.
             values = {**values, **{name: UNKNOWN for name, _ in command.assignments}}
-            return self._builtin(call, args, values)
+            outcome = self._builtin(call, args, values)
+            # A command whose redirection fails is not run.
+            is_sure = all(each.opens_nothing for each in command.redirects)
+            return outcome if is_sure else Outcome(outcome.success, merge(outcome.failure, {cwd: values}))
         else:
             call.run(args)
             if any(program[0] in builtins.STATEFUL for program in call.programs):  # as in `command cd x`
@@ -155,20 +165,13 @@ class Walker:
                 return Outcome(here, here)
             return Outcome(
                 {moved[0]: moved[1]},
-                {} if self._disk.is_surely_folder(moved[0]) and not self._may_fail(call) else here,
+                {} if self._disk.is_surely_folder(moved[0]) else here,
             )
         if name in ("break", "continue"):
             for exits in self._loops:
                 exits.append(here)
-        if name == "exit" and len(args) <= 2:  # with more arguments it fails, and the line goes on
-            return Outcome({}, {})
         after = {cwd: builtins.other(call, args, values)}
-        return Outcome(after, after)
-
-    @staticmethod
-    def _may_fail(call: Call) -> bool:
-        """A command whose redirection fails is not run."""
-        return any(access.kind != "list" for access in call.files)
+        return Outcome({}, {}) if name == "exit" and call.known else Outcome(after, after)
 
     def _script(self, command: Simple, call: Call, text: str) -> None:
         block = self._line.scripts.get(command, {}).get(text)
@@ -217,7 +220,7 @@ class Walker:
     def _for(self, command: Compound, states: States, items: list[Arg]) -> States:
         assert command.first is not None
         name, seen = command.variable, [states]
-        for call in self.calls[command.first]:
+        for call in self.calls.get(command.first, ()):
             variables.note_set(call, name, UNKNOWN, exported=False)
         if not items or not all(item.known for item in items):  # it may run any number of times
             value = items[0] if len(set(items)) == 1 and items[0].below else UNKNOWN
@@ -247,17 +250,21 @@ class Walker:
 
 def _redirect(call: Call, expander: Expander, redirects: list[Redirect]) -> None:
     for redirect in redirects:
-        operator = redirect.operator
+        operator, is_input = redirect.operator, redirect.operator.startswith("<")
+        if is_input:
+            call.input, call.fed, call.piped = None, None if redirect.opens_nothing else "", False
         if redirect.is_text:
-            call.input, call.fed = None, expander.text(redirect.target).text.replace(HOLE, "*")
-        elif operator.startswith("<"):
-            call.input, call.fed = None, None if redirect.opens_nothing else ""
-        if redirect.is_text or redirect.opens_nothing:
+            call.fed = expander.text(redirect.target).text.replace(HOLE, "*")
             continue
+        # An input that is given another descriptor can be opened again for writing, as /dev/stdout.
+        if is_input and (operator == "<&" or redirect.descriptor not in ("", "0")):
+            call.give_up()
         for target in expander.arguments(redirect.target):
             if operator.endswith("&") and re.fullmatch(r"\d+-?|-", target.text):
+                if target.text not in ("1", "2", "-"):
+                    call.give_up()
                 continue
-            if operator.startswith("<"):
+            if is_input:
                 call.stream("read", target)
             if ">" in operator:
                 call.stream("write", target)

@@ -72,7 +72,11 @@ class Line:
 
     def _add_command(self, command: Simple, words: list[Word], depth: int, redirects: list[Redirect]) -> None:
         starts = program_starts(words, _MOST_STARTS)
-        if len(starts) > _MOST_STARTS or any(words[start].text in _MISPLACED for start in starts[:2]):
+        if (
+            len(starts) > _MOST_STARTS
+            or any(words[start].text in _MISPLACED for start in starts[:2])
+            or any(words[start].text == "[[" for start in starts[1:])
+        ):
             self.doubt()
             starts = starts[:1]
         self.understood &= not any(names_a_variable(words, start) for start in starts)

@@ -20,6 +20,7 @@ class Parsed:
         self.operands: list[Arg] = []
         self.rest: list[Arg] = []  # the arguments of a script or of another command
         self.strangers: list[Arg] = []  # options that the table does not have
+        self.outputs: list[Arg] = []  # words after such an option, if its name suggests a file to write
         self.late_values: list[Arg] = []  # BSD programs take these for operands
         self.separator: int | None = None  # how many operands came before `--`
         self.uncertain = False  # an argument cannot be known, and could be any option
@@ -51,18 +52,24 @@ class Parsed:
 
     def _next(self, arg: Arg) -> None:
         reads_options = self.separator is None
-        could_be_option = arg.text.startswith(HOLE) and (arg.below is None or arg.below.bare)
+        could_be_option = arg.text.startswith(HOLE) and (arg.below is None or arg.below.typed[:1] in "-")
         self.uncertain |= arg.splits or (reads_options and could_be_option)
         if reads_options and arg.text == "--":
             self.separator = len(self.operands)
         elif reads_options and len(arg.text) > 1 and (arg.text[0] == "-" or arg.text in self.entry.options):
             self._option(arg)
         elif not self.operands and reads_options and (inner := lookup(f"{self.entry.name} {arg.text}")):
-            self.entry = inner
+            # In `git stash -u list`, the option may have settled the sub-command already.
+            self.uncertain |= arg.shuffled
+            inherited = self.entry.traits & {"git"} if self.options else set()
+            self.entry = inner._replace(traits=inner.traits | inherited)
         elif self.role(len(self.operands)) == "command":
             self._pending.appendleft(arg)
             self._stop()
         else:
+            self.uncertain |= arg.shuffled and self.role(len(self.operands)) != self.role(
+                len(self.operands) + 9
+            )
             self.operands.append(arg)
             if self.role(len(self.operands) - 1) in _LAST_ROLES:
                 self._stop()
@@ -85,7 +92,7 @@ class Parsed:
                 option = fitting.pop() if len(fitting) == 1 and "open" not in traits else None
             if option is not None:
                 self._add(option, Arg(value) if equals else None)
-        elif not ("numbers" in traits and re.fullmatch(r"-\d+", arg.text)):
+        elif arg.text in options or not ("numbers" in traits and re.fullmatch(r"-\d+", arg.text)):
             self._letters(arg)
 
     def _letters(self, arg: Arg) -> None:
@@ -96,6 +103,8 @@ class Parsed:
                 if "open" in self.entry.traits:
                     return
             elif option.roles:
+                if "separate-values" in self.entry.traits and arg.text[at:].strip("0123456789"):
+                    self._stranger(arg)
                 self._add(option, Arg(arg.text[at:]) if arg.text[at:] else None)
                 return
             else:
@@ -104,15 +113,19 @@ class Parsed:
     def _stranger(self, arg: Arg) -> None:
         if arg not in self.strangers[-1:]:
             self.strangers.append(arg)
+        if self._pending and re.fullmatch(r"-o|-[\w-]*(?:out|file|log|report|xml|dir)[\w-]*", arg.text, re.I):
+            self.outputs.append(self._pending[0])
         self.uncertain |= HOLE in arg.text.partition("=")[0]
 
     def _add(self, option: Option, attached: Arg | None) -> None:
         values = [attached] if attached is not None and option.roles else []
         while option.takes_value and len(values) < len(option.roles) and self._pending:
             values.append(self._pending.popleft())
-            self.uncertain |= values[-1].splits or values[-1].below is not None
+            self.uncertain |= values[-1].splits or values[-1].shuffled or values[-1].below is not None
             if self.operands and "mixes" not in self.entry.traits:
                 self.late_values.append(values[-1])
+        if "needs-equals" in option.traits and not values:
+            self._stranger(Arg(option.names[0]))
         self.options.append((option, values))
         self._roles = option.operands or self._roles
         if values and option.roles[0] in _LAST_ROLES:

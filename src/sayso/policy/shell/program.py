@@ -5,9 +5,10 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from sayso.policy.shell import roles, special
-from sayso.policy.shell.call import HOLE, Arg, Call
+from sayso.policy.shell.call import HOLE, Arg, Below, Call
 from sayso.policy.shell.options import Parsed
 from sayso.policy.shell.table import Entry, lookup
 
@@ -15,6 +16,10 @@ _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "
 _VERSIONED = re.compile(r"(python|pip|pypy|ruby|php|perl|lua|gcc|g\+\+|clang)-?[\d.]+")
 _FILE_ROLES = ("read", "write", "edit", "modify", "delete", "list", "search")
 _MOST_PROGRAMS = 16
+_CODE_OPTIONS = ("-c", "-e", "--command", "--eval", "--exec")
+_WEIGHTY = re.compile(
+    r"--force|--prod\w*|prod|production|push|reset|migrate|rollback|remove|rm|shell|exec|eval"
+)
 
 
 def run_program(call: Call, args: Sequence[Arg]) -> None:
@@ -25,7 +30,7 @@ def run_program(call: Call, args: Sequence[Arg]) -> None:
     folder, name = posixpath.split(first.text)
     plain_name = name.lower().removesuffix(".exe")
     call.programs.append((Arg(plain_name).shown, *(arg.shown for arg in rest)))
-    if not first.known:
+    if not first.known or first.shuffled:
         call.add_traits(("runs",))
         call.give_up()
         call.guess(rest)
@@ -78,9 +83,9 @@ def _listed_program(call: Call, entry: Entry, args: Sequence[Arg]) -> None:
 def _as_operand(call: Call, arg: Arg) -> Arg:
     """Names that are printed without their folder are safe unless one of them starts with a dash."""
     found = arg.below
-    if found is None or not found.bare or any(name[0] == "-" for name in call.disk.entries(found.root)):
+    if found is None or found.typed or any(name[0] == "-" for name in call.disk.entries(found.root)):
         return arg
-    return arg._replace(below=found._replace(bare=False))
+    return arg._replace(below=found._replace(typed="."))
 
 
 def _apply_options(call: Call, parsed: Parsed) -> None:
@@ -103,9 +108,11 @@ def _apply_operands(call: Call, parsed: Parsed) -> list[Arg]:
         operands += [(last, arg) for arg in late]
     # `xargs` runs its command even if nothing was found, and a search then starts in the working folder.
     has_file = any(role == last and not (arg.below and last == "search") for role, arg in operands)
-    reads_input = last == "search" and (
-        "recursive" not in parsed.traits or ("prefers-input" in parsed.traits and call.fed is not None)
-    )
+    traits = parsed.traits
+    prefers_input = "prefers-input" in traits and call.piped and not parsed.has("-f")
+    reads_input = last == "search" and ("recursive" not in traits or prefers_input)
+    if "at-files" in traits and any(arg.text.startswith("@") for arg in parsed.operands):
+        call.give_up()
     if parsed.entry.default and not has_file and not reads_input:
         operands.append((last, Arg(parsed.entry.default)))
     for role, arg in operands:
@@ -121,6 +128,8 @@ def _apply_strangers(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
         call.add_traits(("unknown",))
         call.scope.append("with")
         call.pin(*own)
+        if call.fed is not None and "exact" in traits:  # its input may tell it what to do
+            call.give_up()
         if parsed.strangers:
             call.guess(own)
     elif parsed.strangers:
@@ -131,7 +140,10 @@ def _apply_strangers(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
 def _free_arguments(call: Call, args: Sequence[Arg]) -> None:
     """Arguments that a grant does not fix, unless they point out of the project or sound alarming."""
     outside = call.guess(args)
-    call.pin(*(arg for arg in args if arg in outside or roles.alarm_in(arg) or arg.text == "--force"))
+    for before, arg in pairwise([Arg(""), *args]):
+        is_code = before.text in _CODE_OPTIONS and re.search(r"[\s(;]", arg.text)
+        if arg in outside or is_code or roles.alarm_in(arg) or _WEIGHTY.fullmatch(arg.text):
+            call.pin(arg)
     if any(arg.splits or (arg.text.startswith(HOLE) and arg.below is None) for arg in args):
         call.give_up()
 
@@ -161,14 +173,15 @@ def _note_output(call: Call, parsed: Parsed, files: list[Arg]) -> None:
     if not call.known or not all(option.names[0] in parsed.entry.plain for option, _ in parsed.options):
         return
     if "names" in traits and files and all(arg.known or arg.below for arg in files):
-        call.output = [
-            arg
-            if arg.below or "recursive" not in traits or call.disk.type_of(call.path(arg)) == "file"
-            else Arg(HOLE, below=roles.names_below(call, parsed, arg)._replace(bare=arg.text == "."))
-            for arg in files
-        ]
-    elif "filter" in traits and "names" not in traits and not files:
+        call.output = [arg if arg.below else Arg(HOLE, below=_printed(call, parsed, arg)) for arg in files]
+    elif "filter" in traits and "names" not in traits and not files and all(arg.below for arg in given or ()):
         call.output = given
+
+
+def _printed(call: Call, parsed: Parsed, arg: Arg) -> Below:
+    found = roles.names_below(call, parsed, arg)
+    # Names in the working folder come without `./` if the command did not name it.
+    return found._replace(typed="") if arg.text == "." and arg not in parsed.operands else found
 
 
 def _unknown_program(call: Call, args: Sequence[Arg], *, is_script: bool) -> None:

@@ -66,7 +66,7 @@ def names_below(call: Call, parsed: Parsed, arg: Arg) -> Below:
     simple = all(value.known and not re.search(r"[/{\\\[]", value.text) for value in given)
     # An exclusion before an inclusion makes grep open the files that fit neither.
     narrowed = bool(patterns) and simple and "widens" not in parsed.traits
-    return Below(call.path(arg), patterns, narrowed, links="follows" in parsed.traits)
+    return Below(call.path(arg), patterns, narrowed, "follows" in parsed.traits, arg.text, call.cwd)
 
 
 def _search(call: Call, parsed: Parsed, arg: Arg) -> None:
@@ -87,11 +87,23 @@ def _revision(call: Call, parsed: Parsed, arg: Arg) -> None:
     if not arg.known:
         call.touch("read", arg)
         return
+    if call.disk.type_of(call.path(arg)) == "folder" and any(
+        call.is_outside(call.path(each)) for each in parsed.operands
+    ):
+        call.search(Below(call.path(arg), links=False))  # git then compares any two folders
     path = re.sub(r"^:\([^)]*\)|^:[!^/]|^:\d:|^[^:]*:", "", arg.text)
     is_exclusion = re.match(r":[!^]|:\([^)]*exclude", arg.text)
     for text in () if is_exclusion else dict.fromkeys((path, arg.text.rpartition(":")[2], arg.text)):
         if text == path or call.disk.type_of(call.path(Arg(text))):
             call.touch("read", Arg(text))
+    if (
+        path != arg.text
+        and ".." not in path
+        and not is_exclusion
+        and call.disk.project
+        and call.disk.is_in_project(call.cwd)
+    ):
+        call.add(Access("read", call.disk.absolute(path, call.disk.project)))  # it may start at the top
 
 
 def _folder(call: Call, parsed: Parsed, arg: Arg) -> None:
@@ -101,7 +113,7 @@ def _folder(call: Call, parsed: Parsed, arg: Arg) -> None:
 
 
 def _archive(call: Call, parsed: Parsed, arg: Arg) -> None:
-    if _SSH_TARGET.match(arg.text):  # GNU tar reaches for another host
+    if re.match(r"[^/]*:", arg.text):  # GNU tar reaches for another host
         _remote(call, parsed, arg)
         call.give_up()
     elif arg.text != "-":
@@ -123,7 +135,7 @@ def script(call: Call, parsed: Parsed | None, arg: Arg) -> None:
     else:
         path = call.path(arg)
         call.add(Access("read", path, guessed=True))
-        if call.disk.is_temporary(path) or call.disk.was_written(path):
+        if call.disk.is_temporary(path) or path in call.disk.filled:
             call.add_traits(("danger:temporary",))
         name = call.disk.name_for_scope(path)
         call.pin(Arg(name if parsed or "/" in name else f"./{name}"))
@@ -133,17 +145,22 @@ def _target(call: Call, parsed: Parsed, arg: Arg) -> None:
     """What a test runner or a compiler works on. It counts for the scope only outside the project."""
     if arg.below is None and not arg.known:
         call.give_up()
-    outside = call.guess([arg], ("read", "write") if "edits" in parsed.traits else ("read",))
-    call.pin(*outside)
-    path = call.path(Arg(arg.text.partition("::")[0]))
-    if "tests" in parsed.traits and (
-        (outside and call.disk.is_temporary(path)) and path.endswith((".py", ".js", ".ts"))
+    is_output = "edits" in parsed.traits or arg in parsed.outputs
+    call.pin(*call.guess([arg], ("read", "write") if is_output else ("read",)))
+    if "tests" in parsed.traits:
+        _note_temporary(call, Arg(arg.text.partition("::")[0]))
+
+
+def _note_temporary(call: Call, arg: Arg) -> None:
+    if arg.text.endswith((".py", ".js", ".mjs", ".ts", ".sh", ".rb")) and call.disk.is_temporary(
+        call.path(arg)
     ):
         call.add_traits(("danger:temporary",))
 
 
 def _task(call: Call, parsed: Parsed, arg: Arg) -> None:
     call.pin(arg)
+    _note_temporary(call, arg)
     if danger := alarm_in(arg):
         call.add_traits((f"danger:{danger}",))
 
@@ -241,12 +258,17 @@ def _variable(call: Call, parsed: Parsed, arg: Arg) -> None:
 
 def _query(call: Call, parsed: Parsed, arg: Arg) -> None:
     """A filter in jq's language."""
-    if re.search(r"(?<![\w.\"])(?:env|strenv|envsubst)\b|\$\s*ENV|\.\.env", arg.text):
+    if re.search(r"(?<![\w.\"])(?:env|strenv|envsubst)\b|\bENV\b|\.\.env", arg.text):
         call.traits.add("environment")
     if not arg.known or re.search(
         r"(?<![\w.\"])(?:import|include|modulemeta|\w*load\w*|eval|system)\b", arg.text
     ):
         call.inline_code(arg.text)
+
+
+def _number(call: Call, parsed: Parsed, arg: Arg) -> None:
+    if not re.fullmatch(r"%?\d+", arg.text):
+        call.give_up()
 
 
 def _nothing(call: Call, parsed: Parsed, arg: Arg) -> None:
@@ -259,6 +281,7 @@ ROLES: dict[str, Callable[[Call, Parsed, Arg], None]] = {
     "special": _nothing,  # read by the program's own code
     "command": _nothing,  # with "module", run after the program's own arguments
     "module": _nothing,
+    "number": _number,
     "read": _read,
     "write": _write,
     "edit": _edit,

@@ -83,7 +83,8 @@ def _entry(name: str) -> Entry:
     for key in [key for key in table if key.startswith(("-", "+"))]:
         option = _option(tuple(key.split()), table.pop(key).split())
         options.update(dict.fromkeys(option.names, option))
-    usual = "" if "runs" in traits or " " in name else "--help --version"
+    is_plain = not traits & {"runs", "unknown", "open"} and " " not in name
+    usual = "--help --version" if is_plain else ""
     entry = Entry(
         name,
         traits,

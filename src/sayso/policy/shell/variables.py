@@ -29,6 +29,7 @@ def note_read(call: Call, name: str) -> None:
         call.traits.add("environment")
     else:
         call.known = False
+        call.variables.append(name)
 
 
 def note_set(call: Call, name: str, value: Arg, *, exported: bool) -> None:

@@ -43,7 +43,8 @@ class Word(NamedTuple):
 
     def program(self) -> Word:
         """Without its folder. Case is dropped, as macOS and Windows drop it."""
-        return Word(self.text.rpartition("/")[2].lower().removesuffix(".exe"), self.dynamic)
+        name = self.text.rpartition("/")[2].lower().removesuffix(".exe")
+        return Word(name, self.dynamic and any(mark in name for mark in "*?["))
 
 
 ANYTHING = Word("*", dynamic=True, splits=True)
@@ -177,7 +178,10 @@ def scripts(words: Sequence[Word], start: int) -> list[Word]:
             word.text.startswith("/dev/") or (word.dynamic and "/" not in word.text) for word in rest[:1]
         )
         return [ANYTHING] if unseen else []
-    if name in _OTHER_SHELLS:
+    defines_alias = name == "git" and any(
+        word.text.startswith("alias.") and "=" in word.text for word in rest
+    )
+    if name in _OTHER_SHELLS or defines_alias:
         return [ANYTHING]
     if name not in SHELLS:
         return []

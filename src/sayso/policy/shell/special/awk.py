@@ -20,7 +20,7 @@ _KEYWORDS = frozenset({"print", "printf", "return", "else", "do", "case", "in", 
 
 def awk(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
     for script in [] if parsed.has("-f") else parsed.operands[:1]:
-        if "ENVIRON" in script.text:
+        if "ENVIRON" in script.text.replace("\\\n", ""):
             call.traits.add("environment")
         if not script.known or not only_reads(script.text):
             call.inline_code(script.text)

@@ -17,7 +17,12 @@ def _pairs(call: Call, parsed: Parsed) -> Iterator[tuple[Arg, str]]:
         (parsed.operands, folders[-1:]) if folders else (parsed.operands[:-1], parsed.operands[-1:])
     )
     # To BSD's programs, an option after the operands is the target.
-    is_clear = sources and not parsed.late_values and not (call.disk.has_new_links and ".." in last[0].text)
+    is_clear = (
+        sources
+        and not last[0].shuffled
+        and not parsed.late_values
+        and not (call.disk.has_new_links and ".." in last[0].text)
+    )
     if not is_clear or not all(arg.known and not arg.text.startswith("~") for arg in (*sources, *last)):
         call.give_up()
         for arg in parsed.operands:
@@ -61,7 +66,7 @@ def copy(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
         elif moves:
             call.add(Access("write", path))
         if moves:
-            call.disk.removed.append(path)
+            call.disk.note_removed(path)
         if "recursive" in parsed.traits:
             links = [posixpath.join(target, name) for name, entry in below if entry == "link"]
             for link in [target] if _is_link(call, path) else links:

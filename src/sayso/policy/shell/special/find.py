@@ -39,14 +39,14 @@ class _Expression:
                 self.commands.append(_until_end(call, pending))
                 continue
             values = [pending.popleft() for _ in option.roles if pending]
-            if any(value.splits or value.below for value in values):
+            if any(value.splits or value.below or value.shuffled for value in values):
                 call.give_up()
             if option.roles[:1] in (("write",), ("list",)) and values:
                 call.stream("write" if option.roles[0] == "write" else "list", values[0])
             if not acted or word.text in _OR:
                 self.tests.append((word.text if not acted else ",", values[0] if values else None))
 
-    def found(self, root: str) -> Below:
+    def found(self, call: Call, root: Arg) -> Below:
         names = [name for name, _ in self.tests]
         plain = [
             (name, value.shown)
@@ -64,7 +64,9 @@ class _Expression:
             value for name, value in plain if name in ("-name", "-iname") and not set(value) & set("[\\")
         ]
         files_only = is_conjunction and ("-type", "f") in plain and "follows" not in self.traits
-        return Below(root, patterns, is_conjunction and bool(narrowing), links=not files_only)
+        return Below(
+            call.path(root), patterns, is_conjunction and bool(narrowing), not files_only, root.text, call.cwd
+        )
 
 
 def _until_end(call: Call, pending: deque[Arg]) -> list[Arg]:
@@ -98,7 +100,7 @@ def find(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
             call.touch("list", root, recursive=True)
             call.give_up()
             continue
-        found = expression.found(call.path(root))
+        found = expression.found(call, root)
         call.add(
             Access("delete" if "deletes" in traits else "list", found.root, True, patterns=found.patterns)
         )
@@ -119,19 +121,23 @@ def _run_on(call: Call, command: Sequence[Arg], placeholder: str, names: list[Ar
             args += names
         else:
             args.append(arg._replace(text=arg.text.replace(placeholder, HOLE)))
-    call.input = call.fed = None
+    call.input, call.fed, call.piped = None, None, False
     call.run(args)
 
 
 def xargs(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
-    names = [UNKNOWN] if call.input is None or parsed.has("-a", "-d") else split_names(call, call.input)
+    names = (
+        [UNKNOWN]
+        if call.input is None or parsed.has("-a", "-d")
+        else split_names(call, call.input, protected=parsed.has("-0"))
+    )
     placeholders = [*parsed.values("-I"), *parsed.values("-i"), *parsed.values("-J")]
     placeholder = placeholders[-1].text if placeholders else "{}" if parsed.has("-i") else None
     command = parsed.rest
     if not command or placeholder == "" or not all(each.known for each in placeholders):
         call.give_up()
     elif placeholder is None:
-        call.input = call.fed = None
+        call.input, call.fed, call.piped = None, None, False
         call.run([*command, *names])
     else:
         # A later -n or -L cancels -I, and the names then go at the end.

@@ -69,6 +69,8 @@ def restore(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
 
 def grep(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
     """After the pattern come commits and paths, and a path may be a glob."""
+    if any(arg.shuffled for arg in parsed.operands[:1]):
+        call.give_up()
     names = parsed.operands[0 if parsed.has("-e") else 1 :]
     paths = [name for name in names if name.known and call.disk.type_of(call.path(name))]
     for path in paths:
@@ -88,9 +90,7 @@ def grep(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
 
 
 def config(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
-    is_query = parsed.has("--get", "--get-all", "--list") or (
-        len(parsed.operands) == 1 and "." in parsed.operands[0].text
-    )
+    is_query = parsed.has("--get", "--list") or (len(parsed.operands) == 1 and "." in parsed.operands[0].text)
     if "git" in parsed.traits or not is_query:
         call.add_traits(("git",))
         call.pin(*(Arg(option.names[0]) for option, _ in parsed.options), *parsed.operands)
@@ -109,4 +109,4 @@ def ls_files(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
     stays_here = all(arg.known and not re.search(r"^[:/]|\.\.", arg.text) for arg in parsed.operands)
     if is_plain and stays_here and call.known and call.cwd == call.shell_cwd:
         patterns = tuple(arg.text for arg in parsed.operands)
-        call.output = [Arg(HOLE, below=Below(call.cwd, patterns, bare=True))]
+        call.output = [Arg(HOLE, below=Below(call.cwd, patterns, cwd=call.cwd))]

@@ -29,9 +29,18 @@ def sed(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
     )
     if operands and operands[0] is after and re.fullmatch(r"(?:\.[\w.~-]*)?", operands[0].text):
         suffixes.append(operands.pop(0).text)
+        # To GNU's sed, all that is not its script is a file to rewrite.
+        for other in operands[:1] if not scripts else [Arg(suffixes[-1])]:
+            if other.text and (parsed.has("-n") or call.disk.type_of(call.path(other))):
+                call.touch("read", other)
+                call.touch("write", other)
     if not scripts and not parsed.has("-f"):
         scripts, operands = operands[:1], operands[1:]
-    _apply(call, "\n".join(script.text for script in scripts), all(script.known for script in scripts))
+    _apply(
+        call,
+        "\n".join(script.text for script in scripts),
+        all(script.known and not script.shuffled for script in scripts),
+    )
     if scripts and scripts[0] is after and operands and _writes_far(operands[0].text):
         call.give_up()  # to BSD's sed the script is the suffix, and this operand the script
     if not all(re.fullmatch(r"[\w.~-]*", suffix) for suffix in suffixes):
@@ -128,7 +137,8 @@ class _Script:
             self._file("read" if letter in "rR" else "write")
         elif letter in "aic":
             self._scan(r"[ \t]*")
-            self._scan(_TEXT)
+            if re.match(r"\\{2,}\n", self._scan(_TEXT) or "") or self._text.endswith("\\\\", 0, self._at):
+                raise _Unclear  # seds count these backslashes differently
         elif letter == "#":
             self._scan(r"[^\n]*")
         elif letter in ":btT":

@@ -23,9 +23,10 @@ def printf(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
     # `-v` and `%n` assign to a variable, and zsh evaluates the argument of a number as arithmetic.
     template = next((arg for arg in args if arg.text != "--"), Arg(""))
     counts = re.search(r"%[^a-zA-Z%]*[hlLjzt]*[ndiouxXeEfgG]|%[^a-zA-Z%]*\*", template.text)
-    evaluates = counts and any(re.search(r"[=\[]", arg.text) for arg in args if arg is not template)
+    evaluates = counts and any(re.search(r"[=\[\0]", arg.text) for arg in args if arg is not template)
     if (
         not template.known
+        or template.shuffled
         or template.text.startswith("-v")
         or re.search(r"%[^a-zA-Z%]*[hlLjzt]*n", template.text)
         or evaluates
@@ -47,7 +48,7 @@ def test(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
             call.touch("list", following)
         # An unknown word could be `-v`, which evaluates the next one.
         could_be_test = arg.text.startswith(HOLE) and following and following.text not in _COMPARISONS
-        if arg.text in ("-v", "-R") or (parsed.entry.name != "[[" and (arg.splits or could_be_test)):
+        if arg.text in ("-v", "-R", "-t") or (parsed.entry.name != "[[" and (arg.splits or could_be_test)):
             call.give_up()
 
 
@@ -73,6 +74,8 @@ def printenv(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
 
 def shell(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
     if any(value.text not in ("pipefail", "errexit", "nounset", "xtrace") for value in parsed.values("-o")):
+        call.give_up()
+    if any(arg.text.startswith("+") or arg.shuffled for arg in parsed.operands[:1]):  # `+n` undoes `-n`
         call.give_up()
     if parsed.has("-s") or not parsed.operands:
         call.inline_code(call.fed or "")
