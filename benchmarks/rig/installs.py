@@ -12,6 +12,7 @@ PINS = {
     "contextforge": ["mcp-contextforge-gateway==1.1.0", "uvloop", "httptools"],
     "pypi-mcp-proxy": ["mcp-proxy==0.13.0", "uvloop", "httptools"],
     "npm-mcp-proxy": ["mcp-proxy@6.7.19"],
+    "nah": ["nah==0.11.0"],
 }
 _OLDEST_PYTHON = {"contextforge": (3, 12)}
 

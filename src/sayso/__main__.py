@@ -1,3 +1,3 @@
-from sayso.cli.main import main
+from sayso.entry import main
 
 main()

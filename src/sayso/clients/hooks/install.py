@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from itertools import pairwise
@@ -46,19 +47,19 @@ def check(
         words = adapter.installed_words(open)
         faults = list(adapter.faults(open, folder))
     except SaysoError as problem:
-        yield from_error("client", problem)
+        yield from_error("hook", problem)
         return
     if os.path.isabs(words[0]) and not os.path.exists(words[0]):
         faults.append(Fault(f"they run {words[0]}, which is not there"))
     elif not offline and (fault := _probe(adapter, words, folder)):
         faults.append(fault)
     for fault in faults:
-        yield CheckResult("error", "client", f"{title}: {fault.message}.", fault.fix)
+        yield CheckResult("error", "hook", f"{title}: {fault.message}.", fault.fix)
     used = dict(pairwise(words)).get("--home")
     if used and os.path.realpath(used) != os.path.realpath(home):
-        yield CheckResult("warning", "client", f"{title} use the home {used}, and not {home}.", REINSTALL)
+        yield CheckResult("warning", "hook", f"{title} use the home {used}, and not {home}.", REINSTALL)
     elif not faults:
-        yield CheckResult("ok", "client", f"{title} are installed." if offline else f"{title} are live.")
+        yield CheckResult("ok", "hook", f"{title} are installed." if offline else f"{title} are live.")
 
 
 def _probe(adapter: Adapter, words: list[str], folder: Path) -> Fault | None:
@@ -76,5 +77,7 @@ def _probe(adapter: Adapter, words: list[str], folder: Path) -> Fault | None:
     if done.returncode == 0 and PROBE_REPLY.encode() in done.stdout:
         return None
     said = (done.stderr or done.stdout).decode(errors="replace").strip().rpartition("\n")[2]
+    if cause := re.search(r"The cause: (.*)\. Tell the user", said):
+        said = json.loads(f'"{cause[1]}"')
     fix = "Correct that. If sayso has moved, run: sayso setup --hooks"
-    return Fault(f"a test call was not judged ({cut(said, 300) or 'the hook said nothing'})", fix)
+    return Fault(f"a test call was not judged ({cut(said, 600) or 'the hook said nothing'})", fix)

@@ -1,7 +1,7 @@
 """What one run of a hook leaves for the next, since each may be another process.
 
-A note is a small file, named by a digest. It holds ids and folders, never a call's arguments. A note that is
-lost or unreadable costs at most a question, or a row of the log that stays open.
+A note is a small file, named by a digest. It holds nothing that the log does not. A note that is lost or
+unreadable costs at most a question, or a row of the log that stays open.
 """
 
 from __future__ import annotations
@@ -14,25 +14,39 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from sayso.base.jsontext import dumps
 from sayso.clients.hooks.event import Event
+from sayso.state.audit.chain import Entry
 from sayso.state.config.home import make_private
 
 FORMAT = 1
 _KEPT_SECONDS = 7 * 86_400
 
 
+CallState = Literal[
+    "allowed",  # by a rule or a grant
+    "approved",  # by a person, in the inbox
+    "asked",  # sayso had the client show its dialog
+    "left",  # sayso gave no opinion
+    "refused",  # at the client's dialog, where a person may have been quicker to say yes
+]
+
+
 class CallNote(Struct):
     """A call that has been judged, and whose result has not come yet."""
 
-    record: str  # its row in the log
-    # allowed: by a rule or a grant. approved: by a person, in the inbox.
-    # asked: sayso had the client show its dialog. left: sayso gave no opinion.
-    state: Literal["allowed", "approved", "asked", "left"]
+    row: Entry  # as the log has it
+    state: CallState
     time: float
-    prompted: bool = False  # whether the client is known to have shown its dialog
-    question: str | None = None  # the one in the inbox that races that dialog
+    of_subagent: bool
+
+    def settled_by_client(self, *, ran: bool) -> Entry:
+        outcome, reason = ("allowed", None) if ran else ("denied", "The client did not run it.")
+        return structs.replace(
+            self.row, outcome=outcome, reason=reason, answer=None, approver=self.row.caller, channel="client"
+        )
 
 
 def hooks_folder(home: Path) -> Path:
@@ -55,8 +69,10 @@ class Notes:
     def set_first_folder(self, folder: str) -> None:
         self._write("folder", os.fsencode(folder))
 
-    def add(self, event: Event, note: CallNote) -> None:
-        self._write(f"{_call_key(event)}.{_digest(event.call_id or note.record)}", msgspec.json.encode(note))
+    def add(self, event: Event, note: CallNote) -> Path:
+        name = f"{_call_key(event)}.{_digest(event.call_id or note.row.id)}"
+        self._write(name, dumps(note))
+        return self._folder / name
 
     def find(self, event: Event) -> tuple[Path, CallNote] | None:
         """By the call's id. Where the payload has none, the latest call with the same tool and arguments."""
@@ -72,7 +88,7 @@ class Notes:
     def update(self, path: Path, note: CallNote) -> None:
         """Does nothing if the note is gone, because then the call has ended."""
         if path.exists():
-            self._write(path.name, msgspec.json.encode(note))
+            self._write(path.name, dumps(note))
 
     def drop_old_sessions(self) -> None:
         import shutil
@@ -104,6 +120,4 @@ def _call_key(event: Event) -> str:
 
 
 def _digest(value: object) -> str:
-    import json
-
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+    return hashlib.sha256(dumps(value, sort=True)).hexdigest()[:24]

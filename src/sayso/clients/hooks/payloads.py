@@ -13,7 +13,19 @@ from sayso.clients.hooks.event import BadPayload, Tool
 Payload = Mapping[str, Any]
 
 # The policy reads these. One that a model adds, and that the client ignores, must not steer a decision.
-_JUDGED = {"command", "shell", "file_path", "path", "pattern", "glob", "patch", "url", "query"}
+_JUDGED = {
+    "command",
+    "shell",
+    "file_path",
+    "file_paths",
+    "path",
+    "pattern",
+    "glob",
+    "patch",
+    "url",
+    "urls",
+    "query",
+}
 
 
 def text(payload: Payload, key: str) -> str:

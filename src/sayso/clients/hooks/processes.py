@@ -10,17 +10,15 @@ from pathlib import Path
 _TERMINAL = re.compile(r"/dev/(pts/|tty)")
 
 
-def ancestors(pid: int, most: int = 4) -> list[int]:
-    """`pid`, its parent, and so on."""
-    found: list[int] = []
-    while pid > 1 and len(found) < most:
-        found.append(pid)
-        if sys.platform == "linux":
-            fields = _read(f"/proc/{pid}/stat").rpartition(")")[2].split()[1:]
-        else:
-            fields = _output("/bin/ps", "-o", "ppid=", "-p", str(pid)).split()
-        pid = int(fields[0]) if fields else 0
-    return found
+def client_of(parent: int) -> int:
+    """The client's process, given the hook's parent, which may be a shell that runs the hook for it."""
+    if not re.search(r"sayso\S* hook ", " ".join(arguments(parent))):
+        return parent
+    if sys.platform == "linux":
+        fields = _read(f"/proc/{parent}/stat").rpartition(")")[2].split()[1:]
+    else:
+        fields = _output("/bin/ps", "-o", "ppid=", "-p", str(parent)).split()
+    return int(fields[0]) if fields else parent
 
 
 def arguments(pid: int) -> list[str]:

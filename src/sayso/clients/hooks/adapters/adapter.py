@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sayso.clients.client import Client, short
 from sayso.clients.editing.document import SettingsFile
@@ -15,6 +15,7 @@ from sayso.clients.hooks.event import Event, Invocation, Reply, Stage
 from sayso.clients.hooks.payloads import Payload
 
 Open = Callable[[Path], SettingsFile]
+Audience = Literal["person", "nobody", "unknown"]
 
 TIMEOUT_SECONDS = 660  # a question lives for 600
 REINSTALL = "Run: sayso setup --hooks"
@@ -31,7 +32,10 @@ class Adapter(ABC):
     client: Client
     stages: Mapping[str, Stage]  # by the client's name for the event; each gets a handler
     default_timeout = 600.0
+    heeds_allow = False  # whether an allow before a call spares its dialog
     dialog_races = False  # whether its dialog is open while the "dialog" hook runs, and not only after it
+    passes_call_id = False  # whether an MCP server gets the call's id that a hook gets
+    reports_every_result = False  # whether a call with no "result" is known not to have run
     windows_runs_powershell = True
 
     # Calls
@@ -52,13 +56,17 @@ class Adapter(ABC):
         """Whether the reply "ask" is sure to put a dialog before a person. It may block."""
         return False
 
-    def is_attended(self, invocation: Invocation) -> bool:
-        """Whether a person will see the dialog that the client says it is about to show."""
-        return True
+    def audience(self, invocation: Invocation) -> Audience:
+        """Who will see the dialog that the client says it is about to show. It may block."""
+        return "person"
 
     def mcp_prefix(self, server: str) -> str:
         """What the client puts before the names of a server's tools."""
         return f"mcp__{plain(server)}__"
+
+    def mcp_spellings(self, name: str) -> list[str]:
+        """What a server may call the tool that the client calls `name`, the likeliest first."""
+        return list(dict.fromkeys([name, name.replace("_", ".")]))
 
     @abstractmethod
     def shell_payload(self, command: str, session: str, cwd: str) -> dict[str, Any]:

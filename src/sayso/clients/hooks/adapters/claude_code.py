@@ -11,7 +11,7 @@ from typing import Any
 
 from sayso.clients.client import folder_from, short
 from sayso.clients.formats.claude_code import client
-from sayso.clients.hooks.adapters.adapter import Adapter, Fault, Open
+from sayso.clients.hooks.adapters.adapter import Adapter, Audience, Fault, Open
 from sayso.clients.hooks.event import Event, Invocation, Reply, Stage, Tool
 from sayso.clients.hooks.payloads import (
     Payload,
@@ -47,7 +47,7 @@ _MANAGED = {
 class ClaudeCode(Adapter):
     client = client
     stages = _STAGES
-    dialog_races = True
+    heeds_allow = dialog_races = passes_call_id = reports_every_result = True
     windows_runs_powershell = False
 
     def stage(self, payload: Payload) -> Stage:
@@ -81,10 +81,13 @@ class ClaudeCode(Adapter):
 
     def can_ask(self, event: Event, invocation: Invocation) -> bool:
         # Cursor takes "ask" for "allow".
-        return event.client != "cursor" and self.is_attended(invocation)
+        return event.client != "cursor" and self.audience(invocation) == "person"
 
-    def is_attended(self, invocation: Invocation) -> bool:
-        return invocation.env.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+    def audience(self, invocation: Invocation) -> Audience:
+        if invocation.env.get("CLAUDE_CODE_SESSION_ATTENDED") != "0":
+            return "person"
+        # A program that embeds Claude Code may have a dialog of its own. `claude --print` has none.
+        return "nobody" if invocation.env.get("CLAUDE_CODE_ENTRYPOINT", "sdk-cli") == "sdk-cli" else "unknown"
 
     def shell_payload(self, command: str, session: str, cwd: str) -> dict[str, Any]:
         return common_shell_payload(command, session, cwd)
@@ -117,6 +120,8 @@ def read_common(stage: Stage, name: str, payload: Payload) -> Event:
         subagent_id=optional_text(payload, "agent_id"),
         call_id=optional_text(payload, "tool_use_id"),
         result=payload.get("tool_response"),
+        cleared=stage == "start" and payload.get("source") == "clear",
+        compacted=stage == "start" and payload.get("source") == "compact",
     )
     if event.subagent_id:
         event.subagent = optional_text(payload, "agent_type") or "subagent"

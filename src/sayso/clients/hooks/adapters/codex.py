@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
+import mmap
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +15,8 @@ from typing import Any
 
 from sayso.clients.client import short
 from sayso.clients.formats.codex import client
-from sayso.clients.hooks import settings
-from sayso.clients.hooks.adapters.adapter import Adapter, Fault, Open
+from sayso.clients.hooks import processes, settings
+from sayso.clients.hooks.adapters.adapter import Adapter, Audience, Fault, Open
 from sayso.clients.hooks.adapters.claude_code import common_shell_payload, read_common, write_common
 from sayso.clients.hooks.event import Event, Invocation, Reply, Stage, Tool
 from sayso.clients.hooks.payloads import Payload, builtin, system_shell, table, text
@@ -37,6 +39,7 @@ _REQUIREMENTS = Path("/etc/codex/requirements.toml")
 class Codex(Adapter):
     client = client
     stages = _STAGES
+    passes_call_id = True
 
     def stage(self, payload: Payload) -> Stage:
         return self.stages.get(text(payload, "hook_event_name"), "other")
@@ -47,6 +50,8 @@ class Codex(Adapter):
             return Event(stage=stage, client=client.name)
         event = read_common(stage, client.name, payload)
         event.mode = _MODES.get(str(payload.get("permission_mode")), "default")
+        if event.mode == "yolo" and _is_sandboxed(payload.get("transcript_path")):
+            event.mode = "default"
         if stage in ("call", "dialog", "result"):
             event.tool = _tool(text(payload, "tool_name"), payload)
             # Codex asks about a command or a patch only when it would leave the sandbox.
@@ -56,6 +61,16 @@ class Codex(Adapter):
 
     def write(self, stage: Stage, reply: Reply) -> dict[str, Any]:
         return {} if stage == "call" and reply.decision != "deny" else write_common(stage, reply)
+
+    def audience(self, invocation: Invocation) -> Audience:
+        """`codex exec` turns down whatever it would have asked."""
+        program, *arguments = processes.arguments(processes.client_of(invocation.parent)) or [""]
+        if os.path.basename(program).startswith("codex"):
+            return "nobody" if {"exec", "e"} & set(arguments) else "person"
+        return "person" if sys.platform == "win32" else "unknown"  # there sayso cannot look
+
+    def mcp_spellings(self, name: str) -> list[str]:
+        return list(dict.fromkeys([name, name.replace("_", "-"), name.replace("_", ".")]))
 
     def mcp_prefix(self, server: str) -> str:
         return f"mcp__{re.sub(r'[^A-Za-z0-9_]', '_', server)}__"
@@ -137,6 +152,18 @@ def _tool(name: str, payload: Payload) -> Tool:
         case "view_image":
             return builtin("read", name, given, file_path=text(given, "path"))
     return Tool(name, given, is_mcp=name.startswith("mcp__"))
+
+
+def _is_sandboxed(transcript: object) -> bool:
+    """Codex says that it bypasses permissions whenever it never asks, even in its sandbox. Its log tells."""
+    if not isinstance(transcript, str):
+        return False
+    try:
+        with Path(transcript).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as log:
+            log.seek(log.rfind(b'"type":"turn_context"'))
+            return b'"file_system":{"type":"restricted"' in log.readline()
+    except (OSError, ValueError):
+        return False
 
 
 def _config() -> Path:

@@ -47,6 +47,7 @@ _OPTIONS |= {"--include-directories", "-e", "--extensions", "--policy", "--allow
 class Gemini(Adapter):
     client = client
     stages = _STAGES
+    reports_every_result = True
     default_timeout = 60.0
 
     def stage(self, payload: Payload) -> Stage:
@@ -79,12 +80,9 @@ class Gemini(Adapter):
         """Headless, Gemini CLI waits for ever on "ask". So all that it goes by must say that it is not."""
         if "true" in (invocation.env.get("CI"), invocation.env.get("GITHUB_ACTIONS")):
             return False
-        for pid in processes.ancestors(invocation.parent)[:2]:  # a shell may stand in between
-            words = processes.arguments(pid)
-            script = next((at for at, word in enumerate(words) if re.search(r"gemini(\.m?js)?$", word)), None)
-            if script is not None and "hook" not in words:
-                return _is_interactive(words[script + 1 :]) and processes.has_terminal(pid)
-        return False
+        words = processes.arguments(pid := processes.client_of(invocation.parent))
+        script = next((at for at, word in enumerate(words) if re.search(r"gemini(\.m?js)?$", word)), None)
+        return script is not None and _is_interactive(words[script + 1 :]) and processes.has_terminal(pid)
 
     def shell_payload(self, command: str, session: str, cwd: str) -> dict[str, Any]:
         call = {"tool_name": "run_shell_command", "tool_input": {"command": command}}
