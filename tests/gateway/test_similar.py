@@ -150,3 +150,21 @@ def test_each_part_of_a_command_may_have_a_grant_of_its_own(tmp_path):
         ):
             gate.authorize_blocking(ToolCall.builtin("shell", {"command": command}, cwd=tmp_path))
     assert len(asked) == 3 and "make all" in asked[2] and "make test" not in asked[2]
+
+
+def test_a_built_in_calls_grant_stays_in_the_project_of_its_working_folder(tmp_path):
+    asked = []
+    with Gate(PolicyEngine()) as gate:
+        gate.bus.add_approver(lambda request: asked.append(request.call.cwd) or "similar")
+        for project in ("a", "a", "b"):
+            (tmp_path / project / ".git").mkdir(parents=True, exist_ok=True)
+            args = {"file_path": "notes.md", "content": "text"}
+            gate.authorize_blocking(ToolCall.builtin("write", args, cwd=tmp_path / project))
+    assert asked == [str(tmp_path / "a"), str(tmp_path / "b")]
+
+
+@pytest.mark.parametrize(("name", "default"), [("claude-code", "once"), ("another-client", None)])
+def test_once_is_preselected_only_for_clients_known_to_wait_for_a_person(join, mail, name, default):
+    client = join(mail, capabilities=FORMS, name=name)
+    form, _ = client.asked(client.start_call("send", KIM))
+    assert form["params"]["requestedSchema"]["properties"]["decision"].get("default") == default

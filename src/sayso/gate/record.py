@@ -88,7 +88,7 @@ class CallRecord(Struct, frozen=True, gc=False):
             None,
             None,
             request.conversation.id if request.conversation else None,
-            tool.project,
+            request.project if call.cwd else tool.project,
         )
 
 

@@ -133,6 +133,11 @@ class Request(Struct, frozen=True, gc=False):
 
     @property
     def project(self) -> str | None:
+        context = self.tool.context
+        if self.call.cwd and not (
+            context.workspace or context.project
+        ):  # only the call says where it is made
+            return _project_of(None, self.call.cwd, int(time.monotonic()))
         return self.tool.project
 
     def watching_conversation(self) -> Conversation | None:

@@ -13,6 +13,8 @@ from sayso.state.questions import QuestionDetails
 METHOD = "elicitation/create"
 KEY = "sayso"  # of our entry in a modern `inputRequests`
 _HUMAN_SECONDS = 1.0  # clients with nobody at the keyboard dismiss a form sooner than this
+# A preselected answer saves keys. These clients send it only when a person accepts; another might by itself.
+_SHOW_DEFAULTS = ("claude-code", "codex-mcp-client")
 
 
 def has_forms(capabilities: Json) -> bool:
@@ -26,12 +28,21 @@ def form_for(details: QuestionDetails) -> Json:
         "type": "string",
         "title": "Allow this call?",
         "enum": list(details.offers),
-        "enumNames": [label(details, answer) for answer in details.offers],
+        "enumNames": [_choice(details, answer) for answer in details.offers],
     }
+    if details.caller in _SHOW_DEFAULTS:
+        decision["default"] = "once"
     if details.change:
         decision["description"] = " ".join(["Changed:", *(cut(line, 160) for line in details.change[:6])])
     schema = {"type": "object", "properties": {"decision": decision}, "required": ["decision"]}
     return {"mode": "form", "message": summarize(details), "requestedSchema": schema}
+
+
+def _choice(details: QuestionDetails, answer: str) -> str:
+    """Claude Code jumps to a choice by its first letter, so the usual ones start differently."""
+    if answer == "similar" and details.similar:
+        return f"Similar, from now on: {cut(details.similar.sentence, 200)}"
+    return "Once" if answer == "once" else label(details, answer)
 
 
 def answer_in(result: Any, seconds: float) -> str | None:
