@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from sayso.policy import wording
-from sayso.policy.call import Context, Mode, ToolCall
+from sayso.policy.call import Context, ToolCall
 from sayso.policy.hints import EffectiveHints
 from sayso.policy.loader import PLAN_DENY, TRUSTED_SERVER
 from sayso.policy.match import NO, UNKNOWN, YES
@@ -13,10 +13,6 @@ from sayso.policy.match_input import MatchInput
 from sayso.policy.names import Names
 from sayso.policy.rule import PolicyRule
 from sayso.policy.verdict import GrantScope, Verdict
-
-
-def effective_mode(context: Context) -> Mode:
-    return context.effective_mode
 
 
 def only_tightens(rule: PolicyRule, context: Context) -> bool:

@@ -20,6 +20,7 @@ _ROOTED = re.compile(
     r"[/\\]|~[\w-]*(?:[/\\]|$)|\.\.?(?:[/\\]|$)|[A-Za-z]:[/\\]|(?i:file:)|[$%]\{?\w+[}%]?[/\\]"
 )
 _FILE_NAME = re.compile(r"[^\s]*(?:[/\\]|\.[A-Za-z])[^\s]*")
+_MAIL_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w.-]{1,253}")
 _NETWORK_SCHEMES = ("http", "https", "ws", "wss", "ftp", "sftp", "ssh", "git")
 
 
@@ -97,6 +98,8 @@ def _paths_in(name: str, text: str) -> Iterator[str]:
     elif suggests(name, "paths"):
         if text and "\n" not in text:
             yield text
+    elif suggests(name, "aims") and _MAIL_ADDRESS.fullmatch(text):
+        return
     elif len(text) <= LONGEST and "\n" not in text and (is_rooted(text) or _FILE_NAME.fullmatch(text)):
         yield text
 
