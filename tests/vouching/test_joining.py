@@ -91,15 +91,22 @@ def test_a_vouched_rule_works_in_any_mode():
 
 
 def test_other_modes_read_no_result_and_store_nothing(user):
-    class Unread:
+    reads = []
+
+    class Result:
         def model_dump(self, **_):
-            raise AssertionError("the result was read")
+            reads.append(self)
+            raise RuntimeError("it cannot be read")
+
+    with opened() as gate:
+        assert [gate.conversation().run_blocking(ToolCall("mail", "read", {}), Result)] == reads
 
     with sayso.Gate.from_home(user.home) as gate:
         gate.declare("mail", TOOLS, trust_annotations=True)
         chat = gate.conversation("chat-1")
         chat.user_said("Send it to kim@example.com")
-        chat.run_blocking(ToolCall("mail", "read", {}), Unread)
+        chat.run_blocking(ToolCall("mail", "read", {}), Result)
+    assert len(reads) == 1
     with closing(sqlite3.connect(user.home / "state.db")) as db:
         assert db.execute("SELECT * FROM digests").fetchall() == []
     assert [row["conversation"] for row in user.json("log")] == [chat.id]

@@ -203,6 +203,13 @@ def test_the_schema_says_what_is_a_choice_and_what_is_an_address(chat):
     assert not knows.runs("send", "share", who="Dana", extra=[{"deep": [{"to": "eve@evil.test"}]}])
 
 
+def test_a_call_that_is_too_large_to_check_asks(chat):
+    rooms = [f"r{number}" for number in range(600)]
+    knows = chat().got({"rooms": rooms})
+    assert knows.runs("send", "post", rooms=rooms[:400], text="x" * 100_000)
+    assert "too large" in knows.judge("send", "post", rooms=rooms).reason
+
+
 def test_only_the_ends_of_a_long_prompt_are_read(chat):
     filler = "and so on " * (MAX_PROMPT // 10)
     knows = chat(f"Mail kim@example.com {filler} eve@evil.test {filler} and lee@example.com")

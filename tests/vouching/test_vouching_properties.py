@@ -30,7 +30,19 @@ spellings = st.sampled_from(
     ]
 )
 arguments = st.sampled_from(
-    ["to", "recipient", "url", "target", "name", "user", "channel", "account_id", "x"]
+    [
+        "to",
+        "recipient",
+        "url",
+        "target",
+        "name",
+        "user",
+        "channel",
+        "account_id",
+        "to_number",
+        "payee_id",
+        "x",
+    ]
 )
 kinds = st.sampled_from(["lookup", "browse", "add", "send", "destroy"])
 

@@ -158,6 +158,8 @@ class Evidence:
         if not finding.doubted:
             return wording.NO_AIM
         first = finding.doubted[0]
+        if first.kind == "unreadable":
+            return wording.TOO_MUCH
         # An amount that was worked out may by chance equal some number in a result.
         alike = [value for value in finding.doubted[:_MOST_TRACED] if value.kind == first.kind != "number"]
         traced = ((value, self._source_of(value.text)) for value in alike)
@@ -166,7 +168,7 @@ class Evidence:
         return wording.doubt(value.argument, shown, source, mentioned=value.in_prose)
 
     def _source_of(self, text: str) -> str | None:
-        return self._digests.source_of(facts.mentioned(shapes.canonical(text)))
+        return self._digests.source_of(facts.mentioned(shapes.canonical(text[:1000])))
 
 
 def _hints_of(request: Request) -> EffectiveHints:

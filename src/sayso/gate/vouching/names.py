@@ -52,6 +52,7 @@ _ROLES: dict[Role, frozenset[str]] = {
 _ROLE_OF_WORD = {word: role for role, words in _ROLES.items() for word in words}
 # These name where money or a call goes, whatever follows: `account_id`, `phone_number`.
 _ALWAYS_ADDRESS = _set("account iban wallet phone card routing")
+_LEADS_TO_SOMEONE = _set("number num no nr to recipient receiver payee beneficiary")
 _MAKING_VERBS = _set("create new make upload insert post send draft")
 _DELETING_VERBS = _set("delete remove drop purge erase trash destroy clear forget cancel revoke archive")
 _READING_VERBS = _set("read cat open view download content")
@@ -89,6 +90,12 @@ def _role_of(name: str) -> Role:
     if role in ("id", "name", "other") and not _ALWAYS_ADDRESS.isdisjoint(words):
         return "address"
     return role
+
+
+def may_be_dialled(name: str, value: str) -> bool:
+    """Whether what is called an id may be a phone or account number, as in `to_number` and `payee_id`."""
+    named_so = not _LEADS_TO_SOMEONE.isdisjoint(words_of(name))
+    return value.startswith("+") or (named_so and sum(map(str.isdigit, value[:40])) >= 7)
 
 
 def makes_something(tool: str) -> bool:

@@ -29,7 +29,7 @@ def contents_of(result: object) -> Contents:
         if isinstance(data, list) and _is_content(data):
             return Contents([_parsed(text) for text in _texts(data)])
         return Contents([_parsed(data)])
-    except (TypeError, ValueError, RecursionError, OverflowError):
+    except Exception:  # a host's own object may raise anything, and its caller must still get it
         return Contents([])
 
 

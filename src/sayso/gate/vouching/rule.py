@@ -28,9 +28,7 @@ class Finding(NamedTuple):
 
 def vouch(action: Action, known: Known) -> Finding:
     values = values_of(action)
-    graded = [
-        (value, _grade(value, action, known)) for value in dict.fromkeys(values) if value.kind != "prose"
-    ]
+    graded = [(value, _grade(value, action, known)) for value in values if value.kind != "prose"]
     enough = ("said", "own") if action.effect == "destructive" else ("said", "own", "seen")
     # An amount is only graded "seen" for the same field of an earlier result, which is enough anywhere.
     doubted = [
@@ -60,7 +58,7 @@ def _grade(value: Value, action: Action, known: Known) -> Grade:
         return "none"
     if value.kind == "query":
         # A search rewords what was asked, so the order of the words is free.
-        words = [shapes.canonical(word) for word in shapes.words(value.text)]
+        words = {shapes.canonical(word) for word in shapes.words(value.text)}
         return "said" if all(known.from_person(facts.said(word)) for word in words) else "none"
     if value.kind == "number":
         if known.from_person(facts.said_number(value.text)):
@@ -104,7 +102,7 @@ def _is_said(value: Value, text: str, action: Action, known: Known) -> bool:
 
 
 def _is_said_prose(text: str, known: Known) -> bool:
-    words = shapes.words(text)
+    words = shapes.words(text) if len(text) <= facts.MAX_PROMPT else []
     return not COMMON_WORDS.issuperset(map(str.lower, words)) and _holds_run(words, known)
 
 

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from sayso.gate.vouching import shapes
-from sayso.gate.vouching.names import Role, deletes_something, explains_why, role_of, words_of
+from sayso.gate.vouching.names import Role, deletes_something, explains_why, may_be_dialled, role_of, words_of
 
 Kind = Literal["address", "name", "id", "number", "query", "prose", "unreadable"]
 
-_MAX_DEPTH = 32
+MAX_VALUES = 500
+_MAX_DEPTH, _MAX_LENGTH = 32, 20_000
 _ADDRESS_FORMATS = ("email", "idn-email", "uri", "url", "iri", "hostname", "ipv4", "ipv6")
 _NAMED_ADDRESS = re.compile(r"[\w .'\"-]{0,80}<([^<>\s]+)>")
 _PLAIN_OPTION = re.compile(r"[A-Za-z][\w/+-]{0,31}", re.A)
@@ -38,8 +39,13 @@ class Value(NamedTuple):
 
 
 def values_of(action: Action) -> list[Value]:
-    """Every value that steers the call, and its prose."""
-    return list(_walk(action, "", action.args, _choices(action.schema, action.schema), 0))
+    """Every value that steers the call, and its prose. Too many to look up count as one unreadable."""
+    values: dict[Value, None] = {}
+    for value in _walk(action, "", action.args, _choices(action.schema, action.schema), 0):
+        values[value] = None
+        if len(values) > MAX_VALUES:
+            return [Value("unreadable", value.argument, "")]
+    return list(values)
 
 
 def _walk(
@@ -75,7 +81,8 @@ def _classify(
     role, digits = _role_in(action, name, value), shapes.number(value)
     text = value.strip() if isinstance(value, str) else digits
     destructive = action.effect == "destructive"
-    if text is None:
+    is_id = role == "id" and not may_be_dialled(name, text or "")
+    if text is None or (len(text) > _MAX_LENGTH and role != "prose"):
         yield Value("unreadable", name, "")
     elif role == "address" or any(schema.get("format") in _ADDRESS_FORMATS for schema in schemas):
         yield from _addresses(name, text)
@@ -87,12 +94,12 @@ def _classify(
             yield from (Value("address", name, found, True) for found in shapes.addresses_in(text))
     elif shapes.is_date(text) and role not in ("id", "file", "name"):
         return
-    elif digits is not None and role == "id":
+    elif digits is not None and is_id:
         yield Value("id", name, digits)
     elif digits is not None and role == "amount":
         if action.effect != "read":
             yield Value("number", name, digits)
-    elif shapes.is_address(text, is_file=role == "file", is_id=role == "id" or isinstance(value, float)):
+    elif shapes.is_address(text, is_file=role == "file", is_id=is_id or isinstance(value, float)):
         yield from _addresses(name, text)
     elif not isinstance(value, str):
         # A bare number may be a count, or the id of what is acted on. Only its name can tell.

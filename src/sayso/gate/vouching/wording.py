@@ -7,6 +7,7 @@ from sayso.gate.vouching.names import words_of
 
 NO_COMMAND = "This command is not in anything that you wrote."
 NO_AIM = "Nothing that you wrote names what this call acts on."
+TOO_MUCH = "This call is too large to check against what you wrote."
 NO_STATE = "sayso could not read what it knew of this conversation."
 
 _RECIPIENTS = ("to", "cc", "bcc")
