@@ -206,3 +206,12 @@ def test_the_assistant_needs_no_wrapping(doctor, write):
         ".gemini/settings.json", {"mcpServers": {"me": {"command": "sayso", "args": ["assistant", "serve"]}}}
     )
     assert not problems(doctor("--offline", status=0))
+
+
+def test_a_noisy_server_that_fails_gets_one_line_without_its_secrets(sayso, write, capfd):
+    code = "import os, sys; print('noise\\n' * 90, file=sys.stderr); sys.exit('refused ' + os.environ['A'])"
+    entry = {"command": sys.executable, "args": ["-c", code], "env": {"A": "q7Zr4mK9xW2p"}}
+    write(".cursor/mcp.json", {"mcpServers": {"a": entry}})
+    sayso("setup", "--yes")
+    output = sayso("doctor", status=1) + capfd.readouterr().err
+    assert "refused [hidden]" in output and output.count("noise") <= 1

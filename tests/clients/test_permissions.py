@@ -289,3 +289,22 @@ def test_gemini_cli(sayso, write, decide):
     expected = {"db/get": "allow", "db/drop": "deny", "mail/send": None, "make a": "allow"}
     expected |= {"read: ~/a": "allow", "read: .env": None}
     assert {call: decide(call) for call in expected} == expected
+
+
+def test_a_project_that_a_client_distrusts_allows_nothing(sayso, write, decide, project):
+    write(".gemini/trustedFolders.json", {str(project): "DO_NOT_TRUST"})
+    write("project/.gemini/settings.json", {"tools": {"allowed": ["run_shell_command(make a)"]}})
+    write(".codex/config.toml", {"projects": {str(project): {"trust_level": "untrusted"}}})
+    write(
+        "project/.codex/rules/a.rules", 'prefix_rule(["make", "b"])\nprefix_rule(["make", "c"], "forbidden")'
+    )
+    sayso(*SETUP)
+    assert [decide(f"make {word}") for word in "abc"] == [None, None, "deny"]
+
+
+def test_the_plan_says_when_an_allow_will_reach_another_server_of_that_name(sayso, write):
+    write(".claude.json", {"mcpServers": {"db": SERVER, "mail": SERVER}})
+    write(USER, {"permissions": {"allow": ["mcp__db", "mcp__mail"]}})
+    write(".codex/config.toml", {"mcp_servers": {"db": {"command": "production"}, "mail": SERVER}})
+    output = sayso("setup", "--dry-run")
+    assert "db is not the same server" in output and "mail is not" not in output

@@ -177,6 +177,14 @@ def test_scopes_reach_the_login_and_come_back(sayso, entries, file, entry):
     assert entries[file] == entry
 
 
+def test_check_and_lint_know_a_wrapped_server_as_its_entry_has_it(sayso, entries):
+    entries[CLAUDE] = {"command": sys.executable, "args": [RECORDING, os.devnull]}
+    sayso("setup", "--yes", "--trust-annotations", "a")
+    hints = json.dumps({"readOnlyHint": True, "openWorldHint": False})
+    assert json.loads(sayso("check", "a", "nothing", "--annotations", hints, "--json"))["decision"] == "allow"
+    assert "nothing" in sayso("lint", "tools", "a", status=None)
+
+
 def test_a_long_start_is_given_its_time(sayso, entries):
     entries[CODEX] = {"command": "server", "startup_timeout_sec": 300}
     sayso("setup", "--yes")

@@ -178,10 +178,12 @@ class ClientServer:
         )
 
     @property
-    def target(self) -> str:
-        """What sayso runs or connects to. It may hold a secret."""
-        launch = self.wrapper.inner(self.env) if self.wrapper else Launch()
-        return launch.url or " ".join(map(str, launch.command))
+    def launch(self) -> Launch | None:
+        """How the server itself is reached, whether or not it is wrapped."""
+        try:
+            return self.wrapper.inner(self.env) if self.wrapper else self.client.read(self.entry)
+        except Unsupported:
+            return None
 
     @property
     def enabled(self) -> bool:

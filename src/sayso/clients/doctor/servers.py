@@ -14,6 +14,7 @@ from msgspec import structs
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
 from sayso.clients.doctor.finding import CheckResult, count, from_error
+from sayso.clients.secrets import without_secrets
 from sayso.clients.setup.discover import Survey
 from sayso.clients.wrapped import all_wrapped
 from sayso.gateway.upstream.probe import probe
@@ -71,6 +72,13 @@ async def _start_all(
                 found = await probe(server, structs.replace(options, home=home), timeout, quiet=True)
         except SaysoError as error:
             reason = str(error).removeprefix(f"server {server.name}: ")
+            settings = {
+                "url": server.url,
+                "headers": server.headers,
+                "env": server.env,
+                "args": list(server.args),
+            }
+            (reason,) = without_secrets([reason], settings)  # a server's last words may quote them
             return CheckResult("error", "server", f"{label}: {reason}", _fix(server))
         seen[server.name] = [*(seen.get(server.name) or ()), *found.tools]
         revision = f"MCP {found.version}"

@@ -14,6 +14,7 @@ from sayso.clients.permissions import claude_code, codex, gemini, opencode
 from sayso.clients.permissions.model import Permissions, Sources
 from sayso.clients.permissions.policy_file import policy_text
 from sayso.clients.setup.discover import Survey, project_folders
+from sayso.clients.setup.import_gemini import is_distrusted
 from sayso.clients.setup.record import Record, digest
 from sayso.state.config.trust import Trust
 
@@ -46,6 +47,8 @@ def carried_files(
     for found in READERS[client.name](sources):
         if found.project and trust.state(found.project) == "distrusted":
             found.drop_allows("you distrust this project")
+        if found.project and found.carried and client.name == "gemini" and is_distrusted(found.project):
+            found.drop_allows("you have not trusted this project in Gemini CLI")
         content = policy_text(found, client.title).encode()
         files.append(CarriedFile(client, _path(home, client, found.project), content, found))
     return files

@@ -47,6 +47,20 @@ def _marked(source: Path) -> bytes:
 
 def new_folders(home: Path) -> dict[Path, bool]:
     """Each folder that the user has not decided on in sayso, and whether Gemini CLI trusts it."""
+    trust = Trust.read(home)
+    return {
+        folder: trusted
+        for folder, trusted in gemini_folders().items()
+        if str(folder) not in trust.entries and trust.state(folder) != "distrusted"
+    }
+
+
+def is_distrusted(folder: Path) -> bool:
+    decided, real = gemini_folders(), Path(key(folder))
+    return not next((decided[one] for one in (real, *real.parents) if one in decided), True)
+
+
+def gemini_folders() -> dict[Path, bool]:
     path = folder_from("GEMINI_CLI_TRUSTED_FOLDERS_PATH", gemini_folder() / "trustedFolders.json")
     levels = read_json(path) if path.exists() else {}
     if not isinstance(levels, dict):
@@ -58,9 +72,4 @@ def new_folders(home: Path) -> dict[Path, bool]:
         if os.path.isabs(written):
             folder = Path(key(Path(written).parent if level == "TRUST_PARENT" else Path(written)))
             folders[folder] = folders.get(folder, True) and level != "DO_NOT_TRUST"
-    trust = Trust.read(home)
-    return {
-        folder: trusted
-        for folder, trusted in folders.items()
-        if str(folder) not in trust.entries and trust.state(folder) != "distrusted"
-    }
+    return folders
