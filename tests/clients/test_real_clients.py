@@ -1,11 +1,6 @@
-"""Real clients, configured by `sayso setup` and driven by a scripted model.
-
-Gemini CLI always runs. The others run when SAYSO_TEST_CLIENTS names the folder of their programs.
-"""
+"""Real clients, configured by `sayso setup` and driven by a scripted model."""
 
 import json
-import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -13,8 +8,8 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-import tomlkit
 from support import peers
+from support.agents import program, save
 from support.scripted_model import ScriptedModel
 
 POLICY = """
@@ -29,18 +24,6 @@ denyMessage = "Not that name."
 mcpName = "web"
 decision = "allow"
 """
-
-
-def on_demand(name):
-    folder = os.environ.get("SAYSO_TEST_CLIENTS")
-    if not folder:
-        pytest.skip("runs on demand: see docs/clients.md")
-    return shutil.which(name, path=folder) or pytest.fail(f"{name} is not in {folder}")
-
-
-def save(path, settings):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(tomlkit.dumps(settings) if path.suffix == ".toml" else json.dumps(settings, indent=2))
 
 
 def gemini(home, model, files, url):
@@ -66,7 +49,7 @@ def claude_code(home, model, files, url):
         "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "30000",  # or a busy machine's servers start too late
         "ENABLE_TOOL_SEARCH": "false",
     }
-    command = [on_demand("claude"), "--permission-mode", "default", "--print", "Go."]
+    command = [program("claude"), "--permission-mode", "default", "--print", "Go."]
     return command, env
 
 
@@ -80,7 +63,7 @@ def codex(home, model, files, url):
         "mcp_servers": {"files": files | {"required": True}, "web": web | {"required": True}},
     }
     save(home / ".codex/config.toml", settings)
-    return [on_demand("codex"), "exec", "--skip-git-repo-check", "Go."], {}
+    return [program("codex"), "exec", "--skip-git-repo-check", "Go."], {}
 
 
 def opencode(home, model, files, url):
@@ -96,7 +79,7 @@ def opencode(home, model, files, url):
         },
     }
     save(home / ".config/opencode/opencode.json", settings)
-    return [on_demand("opencode"), "run", "Go."], {"OPENCODE_DISABLE_MODELS_FETCH": "1"}
+    return [program("opencode"), "run", "Go."], {"OPENCODE_DISABLE_MODELS_FETCH": "1"}
 
 
 class RemoteServer(BaseHTTPRequestHandler):
