@@ -135,7 +135,8 @@ LINES = [
 ]
 # What a program opens for its own sake.
 SETTINGS = re.compile(r"/\.git(?:/|$)|/\.(?:gitignore|gitattributes|ignore)$")
-HELPERS = {"gzip", "bzip2", "xz", "sh", "bash", "grep", "git"}
+# What the system's own wrapper scripts and login profile start.
+HELPERS = {"gzip", "bzip2", "xz", "sh", "bash", "grep", "git", "cut", "getopt", "tr", "jq", "id"}
 
 
 class Sandbox:
@@ -330,6 +331,6 @@ def test_folders_globs_loops_and_pipes_are_followed(sandbox):
 
 
 def test_a_wrong_analysis_is_caught(sandbox):
-    found = sandbox.surprises("cat b.txt > new; ls src; id", sandbox.foresee("cat a.txt; ls odd"))
+    found = sandbox.surprises("cat b.txt > new; ls src; uname", sandbox.foresee("cat a.txt; ls odd"))
     said = [each.replace(str(sandbox.project), "") for each in found]
-    assert said == ["changed /new", "listed /src", "read /b.txt", "started id"]
+    assert said == ["changed /new", "listed /src", "read /b.txt", "started uname"]

@@ -117,14 +117,13 @@ def _has_option(words: Sequence[Word], option: str, command: list[str]) -> bool:
         f"-{letter}" for word in words if _SHORT_OPTIONS.fullmatch(word.text) for letter in word.text[1:]
     }
     is_bundle = _SHORT_OPTIONS.fullmatch(option) and len(option) <= 5
-    return all(
-        any(
-            spelling == each or (len(each) > 2 and spelling.startswith(each))
-            for each in given
-            for spelling in _spellings(wanted, command)
-        )
-        for wanted in ([f"-{letter}" for letter in option[1:]] if is_bundle else [option])
-    )
+    wanted = [f"-{letter}" for letter in option[1:]] if is_bundle else [option]
+    return all(any(_is_given(name, given) for name in _spellings(each, command)) for each in wanted)
+
+
+def _is_given(option: str, given: set[str]) -> bool:
+    """A long option may be cut short."""
+    return option in given or any(len(each) > 2 and option.startswith(each) for each in given)
 
 
 def _spellings(option: str, command: list[str]) -> tuple[str, ...]:

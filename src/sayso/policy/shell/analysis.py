@@ -14,7 +14,6 @@ from sayso.policy.shell.program import run_program
 from sayso.policy.shell.words import SimpleCommand
 
 _HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\}|\$env:USERPROFILE|%USERPROFILE%)(?=/|$)", re.I)
-_SIDE_BY_SIDE = re.compile(r"(?<!\|)\|(?!\|)|(?<![&>])&(?![&>])|[<>]\(")
 _MOST_WORDS = 400
 
 
@@ -29,7 +28,7 @@ def analyze(command: str, place: Place, files: FileSystem, *, bash: bool = True)
     except (TooLarge, RecursionError):
         followed = False
     # Commands that run side by side could spring a trap that is laid later in the line.
-    followed &= not (disk.has_traps and _SIDE_BY_SIDE.search(line.text))
+    followed &= not (disk.has_traps and walker.is_concurrent)
     understood = line.understood and followed and bool(line.commands)
     parts = []
     for simple, part in line.commands.items():
@@ -37,12 +36,8 @@ def analyze(command: str, place: Place, files: FileSystem, *, bash: bool = True)
         if not calls or not followed:
             calls = [*calls, _unfollowed(part, Disk(files, place), bash=bash)]
         effects = _combine([call.finish() for call in calls])
-        if not effects.known:  # rules know of more wrappers than the table follows
-            found = (
-                (part.words[at].program().text, *(word.text for word in part.words[at + 1 :]))
-                for at in part.starts[1:]
-            )
-            effects = effects._replace(programs=tuple(dict.fromkeys((*effects.programs, *found))))
+        if not effects.known:
+            effects = effects._replace(programs=tuple(dict.fromkeys((*effects.programs, *_wrapped(part)))))
         parts.append(effects if understood else effects._replace(known=False, scope=None))
     if line.is_simple and line.tree:
         return (parts[0],)
@@ -52,6 +47,12 @@ def analyze(command: str, place: Place, files: FileSystem, *, bash: bool = True)
         else _guess(line.text, Disk(files, place), is_parsed=bool(line.tree))
     )
     return (_combine([parts[0], whole]),) if line.is_simple else (whole, *parts)
+
+
+def _wrapped(part: SimpleCommand) -> list[tuple[str, ...]]:
+    """What may run behind a wrapper that the table does not follow, such as `watch`."""
+    words = part.words
+    return [(words[at].program().text, *(word.text for word in words[at + 1 :])) for at in part.starts[1:]]
 
 
 def _unfollowed(part: SimpleCommand, disk: Disk, *, bash: bool) -> Call:

@@ -20,6 +20,7 @@ from sayso.policy.shell.syntax import (
     RawWord,
     Redirect,
     Simple,
+    negated,
     plain_text,
 )
 
@@ -141,9 +142,9 @@ class _Parser(Scanner):
         return pipelines
 
     def _pipeline(self, operator: str) -> Pipeline:
-        negated = False
+        is_negated = False
         while self.scan(_NEGATION):
-            negated = not negated
+            is_negated = not is_negated
             self.skip_blanks()
         self.scan(_TIMED_GROUP)
         commands = [self._command()]
@@ -152,7 +153,7 @@ class _Parser(Scanner):
                 commands[-1].redirects.append(Redirect("2", ">&", [Piece("text", "1")]))
             self._skip_lines()
             commands.append(self._command())
-        return Pipeline(commands, negated, operator)
+        return Pipeline(commands, is_negated, operator)
 
     def _command(self) -> Simple | Compound:
         keyword = self._keyword()
@@ -312,7 +313,7 @@ class _Parser(Scanner):
             readers = {"if": self._if, "while": self._while, "for": self._for, "case": self._case}
             readers.get(command.kind, self._group)(command)
         if keyword == "until":
-            command.blocks[0] = [Chain([Pipeline([_grouped(command.blocks[0])], True, "")], False)]
+            command.blocks[0] = negated(command.blocks[0])
         if len(self.findings.commands) == count:
             raise NotBash
         command.first = self.findings.commands[count]
@@ -393,9 +394,3 @@ class _Parser(Scanner):
             if not self.scan(_CASE_END) and self._keyword() != "esac":
                 raise NotBash
             self._skip_lines()
-
-
-def _grouped(block: Block) -> Compound:
-    group = Compound("group")
-    group.blocks.append(block)
-    return group

@@ -49,6 +49,7 @@ class Walker:
         self._line, self._disk = line, disk
         self.calls: dict[Simple, list[Call]] = {}
         self.lost = False  # the folder is no longer known
+        self.is_concurrent = bool(re.search(r"[<>]\(", line.text))  # commands run side by side
         self._allowance = _MOST_CALLS
         self._loops: list[list[States]] = []  # for each loop, where `break` and `continue` left it
         self._last: States = {disk.start: {}}
@@ -59,6 +60,7 @@ class Walker:
             before = outcome.either
             outcome = self._chain(chain, before)
             if chain.background:
+                self.is_concurrent = True
                 outcome = Outcome(before, {})
         return outcome if len(block) == 1 else outcome._replace(output=None)
 
@@ -76,6 +78,7 @@ class Walker:
     def _pipeline(self, pipeline: Pipeline, states: States) -> Outcome:
         outcome = self._command(pipeline.commands[0], states, None, piped=False)
         for command in pipeline.commands[1:]:
+            self.is_concurrent = True
             last = self._command(command, states, outcome.output, piped=True)
             after = merge(states, last.either)  # zsh runs the last command in the shell itself
             outcome = Outcome(after, after, last.output)

@@ -19,7 +19,7 @@ class Parsed:
         self.options: list[tuple[Option, list[Arg]]] = []
         self.operands: list[Arg] = []
         self.rest: list[Arg] = []  # the arguments of a script or of another command
-        self.strangers: list[Arg] = []  # options that the table does not have
+        self.unknown_options: list[Arg] = []  # options that the table does not have
         self.outputs: list[Arg] = []  # words after such an option, if its name suggests a file to write
         self.late_values: list[Arg] = []  # BSD programs take these for operands
         self.separator: int | None = None  # how many operands came before `--`
@@ -34,7 +34,7 @@ class Parsed:
         """An option that makes the program `passive` cancels what the program does by itself."""
         added = {trait for option, _ in self.options for trait in option.traits}
         own = self.entry.traits
-        if "passive" in added and not self.strangers:
+        if "passive" in added and not self.unknown_options:
             own = frozenset(
                 trait for trait in own if trait not in ("git", "runs", "unknown") and ":" not in trait
             )
@@ -43,6 +43,10 @@ class Parsed:
     def role(self, position: int) -> str:
         roles = self._roles or self.entry.operands
         return roles[min(position, len(roles) - 1)]
+
+    @property
+    def last_role(self) -> str:
+        return (self._roles or self.entry.operands)[-1]
 
     def has(self, *names: str) -> bool:
         return any(name in option.names for option, _ in self.options for name in names)
@@ -67,9 +71,7 @@ class Parsed:
             self._pending.appendleft(arg)
             self._stop()
         else:
-            self.uncertain |= arg.shuffled and self.role(len(self.operands)) != self.role(
-                len(self.operands) + 9
-            )
+            self.uncertain |= arg.shuffled and self.role(len(self.operands)) != self.last_role
             self.operands.append(arg)
             if self.role(len(self.operands) - 1) in _LAST_ROLES:
                 self._stop()
@@ -84,9 +86,9 @@ class Parsed:
         options, traits = self.entry.options, self.entry.traits
         name, equals, value = arg.text.partition("=")
         if arg.text.startswith("--") or "long" in traits or (len(name) > 2 and name in options):
-            option = options.get(name)
+            option = options.get(name) or (options.get(name[1:]) if {"long", "open"} <= traits else None)
             if option is None or (equals and not option.roles and option.traits):
-                self._stranger(arg)
+                self._note_unknown(arg)
                 # GNU programs and git accept any clear abbreviation, so its dangers still count.
                 fitting = {each for key, each in options.items() if len(name) > 3 and key.startswith(name)}
                 option = fitting.pop() if len(fitting) == 1 and "open" not in traits else None
@@ -99,20 +101,20 @@ class Parsed:
         for at, letter in enumerate(arg.text[1:], 2):
             option = self.entry.options.get(arg.text[0] + letter)
             if option is None:
-                self._stranger(arg)
+                self._note_unknown(arg)
                 if "open" in self.entry.traits:
                     return
             elif option.roles:
                 if "separate-values" in self.entry.traits and arg.text[at:].strip("0123456789"):
-                    self._stranger(arg)
+                    self._note_unknown(arg)
                 self._add(option, Arg(arg.text[at:]) if arg.text[at:] else None)
                 return
             else:
                 self._add(option, None)
 
-    def _stranger(self, arg: Arg) -> None:
-        if arg not in self.strangers[-1:]:
-            self.strangers.append(arg)
+    def _note_unknown(self, arg: Arg) -> None:
+        if arg not in self.unknown_options[-1:]:
+            self.unknown_options.append(arg)
         if self._pending and re.fullmatch(r"-o|-[\w-]*(?:out|file|log|report|xml|dir)[\w-]*", arg.text, re.I):
             self.outputs.append(self._pending[0])
         self.uncertain |= HOLE in arg.text.partition("=")[0]
@@ -125,7 +127,7 @@ class Parsed:
             if self.operands and "mixes" not in self.entry.traits:
                 self.late_values.append(values[-1])
         if "needs-equals" in option.traits and not values:
-            self._stranger(Arg(option.names[0]))
+            self._note_unknown(Arg(option.names[0]))
         self.options.append((option, values))
         self._roles = option.operands or self._roles
         if values and option.roles[0] in _LAST_ROLES:

@@ -11,12 +11,14 @@ from sayso.policy.shell import roles, special
 from sayso.policy.shell.call import HOLE, Arg, Below, Call
 from sayso.policy.shell.options import Parsed
 from sayso.policy.shell.table import Entry, lookup
+from sayso.policy.shell.words import SHELLS
 
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
 _VERSIONED = re.compile(r"(python|pip|pypy|ruby|php|perl|lua|gcc|g\+\+|clang)-?[\d.]+")
 _FILE_ROLES = ("read", "write", "edit", "modify", "delete", "list", "search")
 _MOST_PROGRAMS = 16
 _CODE_OPTIONS = ("-c", "-e", "--command", "--eval", "--exec")
+# A script that is given one of these words does something other than its everyday work.
 _WEIGHTY = re.compile(
     r"--force|--prod\w*|prod|production|push|reset|migrate|rollback|remove|rm|shell|exec|eval"
 )
@@ -62,6 +64,7 @@ def run_program(call: Call, args: Sequence[Arg]) -> None:
 def _listed_program(call: Call, entry: Entry, args: Sequence[Arg]) -> None:
     parsed = Parsed(entry, [_as_operand(call, arg) for arg in args])
     traits = parsed.traits
+    before = list(call.scope)
     call.scope += parsed.entry.name.split(" ")[1:]
     call.add_traits(traits)
     if parsed.uncertain:
@@ -72,7 +75,7 @@ def _listed_program(call: Call, entry: Entry, args: Sequence[Arg]) -> None:
     files = _apply_operands(call, parsed)
     if parsed.role(0) == "unknown":  # a sub-command that the table does not have
         call.add_traits(f"danger:{danger}" for arg in parsed.operands if (danger := roles.alarm_in(arg)))
-    _apply_strangers(call, parsed, args)
+    _apply_unknown_options(call, parsed, args, before)
     _note_output(call, parsed, files)
     for name in dict.fromkeys((entry.special, parsed.entry.special)):
         if name is not None:
@@ -102,7 +105,7 @@ def _apply_options(call: Call, parsed: Parsed) -> None:
 def _apply_operands(call: Call, parsed: Parsed) -> list[Arg]:
     """Gives the operands that are files."""
     operands = [(parsed.role(at), arg) for at, arg in enumerate(parsed.operands)]
-    last = parsed.role(len(operands) + 9)
+    last = parsed.last_role
     if last in _FILE_ROLES:
         late = (arg for arg in parsed.late_values if "/" in arg.text or call.disk.type_of(call.path(arg)))
         operands += [(last, arg) for arg in late]
@@ -120,30 +123,34 @@ def _apply_operands(call: Call, parsed: Parsed) -> list[Arg]:
     return [arg for role, arg in operands if role in (*_FILE_ROLES, "revision")]
 
 
-def _apply_strangers(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
+def _apply_unknown_options(call: Call, parsed: Parsed, args: Sequence[Arg], program: list[str]) -> None:
+    """`program` is the scope up to the program's name."""
     traits = parsed.traits
     own = args[: len(args) - len(parsed.rest)]
-    if "exact" in traits or (parsed.strangers and "open" not in traits):
+    if "exact" in traits or (parsed.unknown_options and "open" not in traits):
         # An unknown option may do anything, and may take the next word for its value.
         call.add_traits(("unknown",))
-        call.scope.append("with")
+        call.scope = program
         call.pin(*own)
         if call.fed is not None and "exact" in traits:  # its input may tell it what to do
             call.give_up()
-        if parsed.strangers:
+        if parsed.unknown_options:
             call.guess(own)
-    elif parsed.strangers:
+    elif parsed.unknown_options:
         call.add_traits(("unknown",))
-        _free_arguments(call, parsed.strangers)
+        _free_arguments(call, parsed.unknown_options)
+        call.pin(*filter(roles.may_be_code, parsed.unknown_options))
 
 
 def _free_arguments(call: Call, args: Sequence[Arg]) -> None:
     """Arguments that a grant does not fix, unless they point out of the project or sound alarming."""
     outside = call.guess(args)
     for before, arg in pairwise([Arg(""), *args]):
-        is_code = before.text in _CODE_OPTIONS and re.search(r"[\s(;]", arg.text)
+        is_code = before.text in _CODE_OPTIONS and roles.may_be_code(arg)
         if arg in outside or is_code or roles.alarm_in(arg) or _WEIGHTY.fullmatch(arg.text):
             call.pin(arg)
+    if call.fed is not None and any(arg.text in ("shell", "console", "-") for arg in args):
+        call.inline_code(call.fed)
     if any(arg.splits or (arg.text.startswith(HOLE) and arg.below is None) for arg in args):
         call.give_up()
 
@@ -159,11 +166,9 @@ def _run_rest(call: Call, parsed: Parsed) -> None:
     elif parsed.rest and "own-command" not in parsed.traits:
         call.elsewhere |= "elsewhere" in parsed.traits
         call.run(parsed.rest)
-    elif (
-        "interpreter" in parsed.traits and "passive" not in parsed.traits and "no-input" not in parsed.traits
-    ):
+    elif "interpreter" in parsed.traits and "no-input" not in parsed.traits:
         call.inline_code(call.fed or "")
-    elif "wrapper" in parsed.traits and "own-command" not in parsed.traits and "passive" not in parsed.traits:
+    elif "wrapper" in parsed.traits and not parsed.traits & {"own-command", "passive"}:
         call.give_up()
 
 
@@ -194,7 +199,8 @@ def _unknown_program(call: Call, args: Sequence[Arg], *, is_script: bool) -> Non
     call.add_traits(f"danger:{danger}" for arg in operands if (danger := roles.alarm_in(arg)))
     if operands and operands[0] in outside and call.disk.is_temporary(call.path(operands[0])):
         call.add_traits(("danger:temporary",))  # the program may be an interpreter
-    if call.fed is not None:  # its input may be code
+    # Its input may be code, and it may run its arguments.
+    if call.fed is not None or any(arg.text in ("rm", "sudo", *SHELLS) for arg in args):
         call.give_up()
     # Any word may be a sub-command, so only numbers and the project's files are left open.
     for arg in args:

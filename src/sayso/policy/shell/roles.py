@@ -28,6 +28,10 @@ def alarm_in(arg: Arg) -> str | None:
     return next((danger for danger, words in _ALARMING.items() if words.search(arg.text)), None)
 
 
+def may_be_code(arg: Arg) -> bool:
+    return bool(re.search(r"[\s(;]", arg.text))
+
+
 def _read(call: Call, parsed: Parsed, arg: Arg) -> None:
     if arg.text != "-":
         call.stream("read", arg)
@@ -147,6 +151,8 @@ def _target(call: Call, parsed: Parsed, arg: Arg) -> None:
         call.give_up()
     is_output = "edits" in parsed.traits or arg in parsed.outputs
     call.pin(*call.guess([arg], ("read", "write") if is_output else ("read",)))
+    if may_be_code(arg):  # it may be the value of an option that the table does not have
+        call.pin(arg)
     if "tests" in parsed.traits:
         _note_temporary(call, Arg(arg.text.partition("::")[0]))
 
@@ -218,6 +224,7 @@ def _host(call: Call, parsed: Parsed, arg: Arg) -> None:
 def _data(call: Call, parsed: Parsed, arg: Arg) -> None:
     """Text to send, in which `@file` stands for a file's content."""
     if arg.text.startswith("@"):
+        call.add_traits(("sends",))
         _read(call, parsed, Arg(arg.text[1:]))
     elif arg.text.startswith(HOLE):
         call.give_up()

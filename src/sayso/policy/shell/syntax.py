@@ -81,6 +81,13 @@ class Chain(NamedTuple):
 Block = list[Chain]
 
 
+def negated(block: Block) -> Block:
+    """`! { block; }`"""
+    group = Compound("group")
+    group.blocks.append(block)
+    return [Chain([Pipeline([group], True, "")], False)]
+
+
 def plain_text(word: RawWord) -> str | None:
     """The word without its quotes, if it has no variable or substitution."""
     if any(piece.kind != "text" for piece in word):
