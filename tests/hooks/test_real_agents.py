@@ -58,7 +58,7 @@ def test_a_push_is_denied_an_ask_reaches_a_person_and_an_mcp_call_is_asked_once(
         ]
         pushed, declined, *_ = agent.run(script, *UNGUARDED[kind], answer=answer)
 
-    assert "Never push." in pushed and git(user.project / "remote.git", "branch") == ""
+    assert "Never push" in pushed and git(user.project / "remote.git", "branch") == ""
     assert "declined" in declined and not (user.project / "no").exists()
     assert (user.project / "yes").exists()
     assert asked == ["touch asked no", "jot", "mail", "touch asked yes"]
@@ -109,3 +109,39 @@ def test_no_grant_defeats_plan_mode_or_the_sandbox(kind, user):
         agent.run([call or agent.shell("touch made", **escalation)], *flags, to_the_end=False)
     assert not (user.project / "made").exists()
     assert user.json("log")[-1]["rule"].startswith("grant:")  # so sayso alone would have let it run
+
+
+def test_gemini_in_a_terminal_asks_in_its_own_dialog(user):
+    user.policy(rule("ask_user", commandPrefix="touch"))
+    with agents.Gemini(user) as agent:
+        user.cli("setup", agent.name, "--yes", "--hooks")
+        with agent.in_terminal([agent.shell("touch asked")], "--yolo") as terminal:
+            terminal.wait_for("Allow once")
+            assert user.json("pending") == [] and not (user.project / "asked").exists()
+            terminal.wait_until(lambda: terminal.type("\r") or agent.model.results)
+    assert [(row["outcome"], row["channel"]) for row in user.json("log")] == [("allowed", "client")]
+
+
+@pytest.mark.parametrize("kind", [agents.ClaudeCode, agents.Opencode])
+def test_the_inbox_races_the_clients_dialog(kind, user):
+    git(user.project, "init")
+    settings = {"permission": {"bash": "ask"}} if kind is agents.Opencode else {}
+    with kind(user, **settings) as agent:
+        user.cli("setup", agent.name, "--yes", "--hooks")
+        commands = ["git checkout -b one", "git checkout -b two", "touch by-dialog"]
+        with agent.in_terminal([agent.shell(command) for command in commands]) as terminal:
+
+            def question_about(command):
+                found = [one for one in user.json("pending") if one["args"]["command"] == command]
+                return found and found[0]["id"]
+
+            terminal.wait_for("Allow once" if kind is agents.Opencode else "Do you want to proceed?")
+            user.cli("approve", terminal.wait_until(lambda: question_about(commands[0])), "--as", "similar")
+            terminal.wait_until(lambda: question_about(commands[2]))
+            terminal.wait_until(lambda: terminal.type("\r") or len(agent.model.results) == 3)
+            user.questions(0)
+    assert (user.project / "by-dialog").exists()
+    log = [
+        (row["outcome"], row["channel"], row["status"]) for row in user.json("log") if row["kind"] == "call"
+    ]
+    assert log == [("allowed", "cli", "ok"), ("allowed", "grant", "ok"), ("allowed", "client", "ok")]

@@ -1,8 +1,14 @@
 """The four real clients that have hooks, set up by `sayso setup` and driven by a scripted model."""
 
 import json
+import os
+import select
 import shutil
+import signal
+import struct
 import subprocess
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import tomlkit
@@ -26,6 +32,51 @@ def program(name):
 def save(path, settings):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(tomlkit.dumps(settings) if path.suffix == ".toml" else json.dumps(settings, indent=2))
+
+
+class Terminal:
+    """A program in a pseudo-terminal."""
+
+    def __init__(self, command, env, cwd):
+        import fcntl
+        import pty
+        import termios
+
+        import pyte
+
+        self._keys, inner = pty.openpty()
+        fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
+        self._screen = pyte.Screen(160, 50)
+        # Only the text matters, and pyte fails on the newer forms of these.
+        self._screen.report_device_status = self._screen.select_graphic_rendition = lambda *_, **__: None
+        self._stream = pyte.ByteStream(self._screen)
+        streams = {"stdin": inner, "stdout": inner, "stderr": inner}
+        env = env | {"TERM": "xterm-256color"}
+        self._process = subprocess.Popen(command, env=env, cwd=cwd, start_new_session=True, **streams)
+        os.close(inner)
+
+    def wait_until(self, condition, timeout=90):
+        deadline = time.monotonic() + timeout
+        while not (value := condition()):
+            assert time.monotonic() < deadline, self.text
+            if select.select([self._keys], [], [], 0.2)[0]:
+                self._stream.feed(os.read(self._keys, 1 << 16))
+        return value
+
+    @property
+    def text(self):
+        return "\n".join(line.rstrip() for line in self._screen.display)
+
+    def wait_for(self, text):
+        self.wait_until(lambda: text in self.text)
+
+    def type(self, keys):
+        os.write(self._keys, keys.encode())
+
+    def close(self):
+        os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        os.close(self._keys)
 
 
 class Agent:
@@ -59,6 +110,16 @@ class Agent:
 
     def entry(self, argv):
         return {"command": argv[0], "args": argv[1:]}
+
+    @contextmanager
+    def in_terminal(self, script, *flags):
+        """An interactive run that starts with a prompt. Gives a Terminal."""
+        self.model.script, self.model.results = script, []
+        terminal = Terminal(self.interactive_command(flags), self.env, self.user.project)
+        try:
+            yield terminal
+        finally:
+            terminal.close()
 
     def run(self, script, *flags, prompt="Go.", answer=None, to_the_end=True):
         """One headless run. Returns what the model was told of each call.
@@ -111,6 +172,16 @@ class ClaudeCode(Agent):
     def command(self, prompt, flags):
         return [program("claude"), *flags, "--print", prompt]
 
+    def interactive_command(self, flags):
+        path = self.home / ".claude.json"
+        welcomed = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["dummy"]},
+            "projects": {str(self.user.project): {"hasTrustDialogAccepted": True}},
+        }
+        save(path, json.loads(path.read_text()) | welcomed)
+        return [program("claude"), "Go.", *flags]
+
     def shell(self, command, **more):
         return "Bash", {"command": command, **more}
 
@@ -148,6 +219,9 @@ class Gemini(Agent):
     def command(self, prompt, flags):
         return [program("gemini"), "--model", "gemini-2.5-flash", *flags, "--prompt", prompt]
 
+    def interactive_command(self, flags):
+        return [program("gemini"), "--model", "gemini-2.5-flash", *flags, "--prompt-interactive", "Go."]
+
     def shell(self, command, **more):
         return "run_shell_command", {"command": command, **more}
 
@@ -170,6 +244,9 @@ class Opencode(Agent):
 
     def command(self, prompt, flags):
         return [program("opencode"), "run", *flags, prompt]
+
+    def interactive_command(self, flags):
+        return [program("opencode"), *flags, "--prompt", "Go."]
 
     def shell(self, command, **more):
         return "bash", {"command": command, "description": "Run", **more}

@@ -65,6 +65,7 @@ class Event(Struct, kw_only=True):
     subagent: str | None = None  # its kind, for rules
     subagent_id: str | None = None
     prompt: str | None = None  # only words that a person wrote
+    scheduled: str | None = None  # a prompt that this call will have the client submit later
     tool: Tool | None = None
     call_id: str | None = None
     result: Any = None

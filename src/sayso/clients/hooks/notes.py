@@ -16,6 +16,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, structs
 
+from sayso.base.errors import SaysoError
 from sayso.base.jsontext import dumps
 from sayso.clients.hooks.event import Event
 from sayso.state.audit.chain import Entry
@@ -23,6 +24,7 @@ from sayso.state.config.home import make_private
 
 FORMAT = 1
 _KEPT_SECONDS = 7 * 86_400
+_SCHEDULED_SECONDS = 400 * 86_400  # a schedule can reach a year ahead
 
 
 CallState = Literal[
@@ -112,6 +114,34 @@ class Notes:
                 hooks_folder(self._home)
                 self._folder.mkdir(parents=True, exist_ok=True)
             (self._folder / name).write_bytes(data)
+
+
+class ScheduledPrompts:
+    """Prompts that a model wrote for later. They arrive just as a person's do, perhaps in another session."""
+
+    def __init__(self, home: Path) -> None:
+        self._home, self._name = home, f"scheduled-{FORMAT}"
+
+    def add(self, prompt: str) -> None:
+        """Raises SaysoError, since a prompt that is not noted would vouch."""
+        text = "".join(prompt.split())
+        folder = make_private(hooks_folder(self._home) / self._name)
+        try:
+            for old in [
+                one for one in folder.iterdir() if time.time() - one.stat().st_mtime > _SCHEDULED_SECONDS
+            ]:
+                old.unlink(missing_ok=True)
+            if text:
+                (folder / f"{len(text)}-{_digest(text)}").touch()
+        except OSError as problem:
+            raise SaysoError(f"cannot write in {folder}: {problem.strerror}") from None
+
+    def holds(self, prompt: str) -> bool:
+        """Also where the client has put words of its own before or after one."""
+        text, folder = "".join(prompt.split()), self._home / "hooks" / self._name
+        names = set(os.listdir(folder)) if folder.exists() else set()
+        sizes = {int(size) for name in names if (size := name.partition("-")[0]).isdecimal()}
+        return any(f"{size}-{_digest(end)}" in names for size in sizes for end in (text[:size], text[-size:]))
 
 
 def _call_key(event: Event) -> str:

@@ -10,7 +10,7 @@ from sayso.clients.hooks.call import HookedCall, close_unfinished
 from sayso.clients.hooks.event import NO_OPINION, PROBE_REPLY, PROBE_SESSION, Event, Reply
 from sayso.clients.hooks.exchange import Exchange
 from sayso.clients.hooks.loaded import Loaded, OpenStore
-from sayso.clients.hooks.notes import Notes
+from sayso.clients.hooks.notes import Notes, ScheduledPrompts
 from sayso.clients.hooks.requests import builtin_request, mcp_requests
 from sayso.clients.hooks.servers import Servers
 from sayso.gate.conversations import Conversation, conversation_id
@@ -39,6 +39,8 @@ class Service:
             if event.tool is None:
                 await _follow(exchange, event, snapshot, opened, conversation, notes)
                 return NO_OPINION
+            if event.scheduled and event.stage == "call":
+                ScheduledPrompts(self._home).add(event.scheduled)
             # Without a session, conversations cannot be told apart, and so none vouches.
             known = conversation if event.session else None
             origins = self._servers.origins(exchange.adapter, event.tool, folder) if event.tool.is_mcp else []
@@ -94,7 +96,8 @@ async def _follow(
         await close_unfinished(opened.gate, notes, did_not_run=exchange.adapter.reports_every_result)
     if event.stage == "prompt":
         notes.drop_old_sessions()
-    if event.prompt and event.session and snapshot.engine.needs_vouching(snapshot.context()):
+    vouches = event.session and snapshot.engine.needs_vouching(snapshot.context())
+    if event.prompt and vouches and not ScheduledPrompts(snapshot.options.home).holds(event.prompt):
         await opened.store.read(conversation.user_said, event.prompt)
 
 

@@ -37,6 +37,7 @@ _STAGES: Mapping[str, Stage] = {
     "Stop": "idle",
 }
 _MODES: Mapping[str, Mode] = {"acceptEdits": "autoEdit", "bypassPermissions": "yolo", "plan": "plan"}
+_SCHEDULERS = {"CronCreate": "prompt", "ScheduleWakeup": "prompt", "SendMessage": "message"}
 _GUEST_SHELLS = ("Shell", "Bash", "bash", "run_in_terminal", "runTerminalCommand")
 _MANAGED = {
     "darwin": "/Library/Application Support/ClaudeCode",
@@ -71,6 +72,8 @@ class ClaudeCode(Adapter):
         if stage in ("call", "dialog", "result"):
             given = table(payload, "tool_input")
             event.tool = _tool(text(payload, "tool_name"), given, optional_table(payload, "mcp_server"))
+            if isinstance(later := given.get(_SCHEDULERS.get(event.tool.client_name, "")), str):
+                event.scheduled = later
             event.client_decides = bool(given.get("dangerouslyDisableSandbox"))
         if payload["hook_event_name"] == "PostToolUseFailure":
             event.result, event.failed = payload.get("error"), True
