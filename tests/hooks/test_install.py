@@ -158,6 +158,7 @@ def test_the_check_finds_what_turns_a_hook_off(client, file, change, found, edit
     assert any(found in problem for problem in problems(user, client))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("client", FILES)
 def test_the_check_runs_the_installed_command(client, edit, user, scratch_home):
     save(scratch_home / ".gemini/trustedFolders.json", {str(user.root): "TRUST_FOLDER"})

@@ -14,6 +14,7 @@ from sayso.clients.hooks.adapters import adapter_for
 from sayso.clients.hooks.event import NO_OPINION, BadPayload, Event, Invocation, Reply, Stage
 
 _MARGIN_SECONDS = 10.0
+_ADVICE = "Tell the user to run `sayso doctor`, and do not try another way until that is mended."
 
 
 class Exchange:
@@ -40,7 +41,10 @@ class Exchange:
             return self._encode(NO_OPINION if self._stage == "other" else await handle(self, self._event))
         except BadPayload as problem:
             title = self.adapter.client.title
-            return self._refuse(f"The hook's payload is not what {title} sends: {problem}.")
+            why = f"The hook's payload is not what {title} sends: {problem}."
+            return self._refuse(
+                why, "Check the call's arguments. If they are right, tell the user to run `sayso doctor`."
+            )
         except SaysoError as problem:
             return self._refuse(f"The cause: {str(problem).rstrip('.')}.")
         except Exception as error:
@@ -51,9 +55,8 @@ class Exchange:
         """What to say at the deadline."""
         return self._refuse("sayso came to no decision before the client's time-out.")
 
-    def _refuse(self, why: str) -> bytes:
+    def _refuse(self, why: str, advice: str = _ADVICE) -> bytes:
         """Only a call is refused. A dialog is left to the person, and nothing else needs an answer."""
-        advice = "Tell the user to run `sayso doctor`, and do not try another way until that is mended."
         denial = Reply("deny", f"sayso denied this call, and it has not run. {why} {advice}")
         return self._encode(denial if self._stage == "call" else NO_OPINION)
 

@@ -45,6 +45,8 @@ def _read(path: str) -> str:
 
 
 def _output(*command: str) -> str:
+    if sys.platform == "win32":
+        return ""  # there /bin is a folder that any user can create
     import subprocess
 
     try:

@@ -50,7 +50,7 @@ def run(client: str, home: str, timeout: int | None) -> None:
     try:
         started, payload = time.time(), sys.stdin.buffer.read()
         env = {name: os.environ[name] for name in CLIENT_VARIABLES if name in os.environ}
-        fields = (client, home, payload, timeout, env, os.getppid(), started)  # those of an Invocation
+        fields = (client, home, payload, timeout, env, _parent_id(), started)  # those of an Invocation
         name = resident_name()
         if name and (output := _ask_resident(home, name, marshal.dumps(fields))):
             finish(output)
@@ -89,6 +89,14 @@ def resident_name() -> str | None:
 
 def frame(body: bytes) -> bytes:
     return len(body).to_bytes(4) + body
+
+
+def _parent_id() -> int:
+    if sys.platform != "win32":
+        return os.getppid()  # with no import, since each costs a few hundredths of the whole call
+    from sayso.base.parent import parent_id
+
+    return parent_id()
 
 
 def _ask_resident(home: str, name: str, request: bytes) -> bytes | None:

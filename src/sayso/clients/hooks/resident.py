@@ -7,6 +7,7 @@ code has changed. Its socket is in a folder that only its user can enter.
 from __future__ import annotations
 
 import asyncio
+import gc
 import marshal
 import os
 import sys
@@ -23,7 +24,6 @@ from sayso.net import loop
 
 IDLE_SECONDS = 600.0
 _TICK_SECONDS = 2.0
-_RECHECK_SECONDS = 1.0
 _PACKAGE = Path(__file__).parents[2]
 
 
@@ -32,34 +32,34 @@ class Resident:
         self._service, self._idle_seconds = Service(home), idle_seconds
         self._socket = hooks_folder(home) / f"{name}.sock"
         self._code = {path: _stamp(path) for path in _source_files()}
-        self._code_checked = self._last_used = time.monotonic()
-        self._retiring = asyncio.Event()
+        self._last_used = time.monotonic()
         self._serving: set[asyncio.Task[object]] = set()
 
     async def serve(self, stop: asyncio.Event) -> None:
-        os.umask(0o077)
         os.chdir(self._socket.parent)  # a socket's path may have only about 100 bytes
         self._socket.unlink(missing_ok=True)
         server = await asyncio.start_unix_server(self._serve_one, self._socket.name)
+        self._socket.chmod(0o600)
         own = _stamp(str(self._socket))
-        signals = [asyncio.create_task(event.wait()) for event in (stop, self._retiring)]
-        while not (await asyncio.wait(signals, timeout=_TICK_SECONDS, return_when="FIRST_COMPLETED"))[0]:
-            is_idle = not self._serving and time.monotonic() - self._last_used > self._idle_seconds
-            if is_idle or _stamp(str(self._socket)) != own:
-                break
-        if _stamp(str(self._socket)) == own:
-            self._socket.unlink()
+        stopped = asyncio.create_task(stop.wait())
+        while not stop.is_set() and _stamp(str(self._socket)) == own and self._is_wanted():
+            await asyncio.wait([stopped], timeout=_TICK_SECONDS)
+        if _stamp(str(self._socket)) in (own, None):
+            self._socket.unlink(missing_ok=True)
             self._socket.with_suffix(".lock").unlink(missing_ok=True)  # so that a successor can start now
         server.close()
-        if self._serving and not stop.is_set():  # open questions are seen through
-            await asyncio.wait(
-                [signals[0], asyncio.create_task(asyncio.wait(self._serving))], return_when="FIRST_COMPLETED"
-            )
-        for task in self._serving:
+        while self._serving and not stop.is_set():  # open questions are seen through
+            await asyncio.wait([stopped, *self._serving], return_when="FIRST_COMPLETED")
+        for task in (stopped, *self._serving):
             task.cancel()  # its hook then answers by itself
         await asyncio.gather(*self._serving, return_exceptions=True)
         await self._service.flush()
         self._service.close()
+
+    def _is_wanted(self) -> bool:
+        """An upgrade changes the resident's name at once. This also notices an edit of the source."""
+        is_idle = not self._serving and time.monotonic() - self._last_used > self._idle_seconds
+        return not is_idle and all(_stamp(path) == stamp for path, stamp in self._code.items())
 
     async def _serve_one(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.current_task()
@@ -68,10 +68,7 @@ class Resident:
         try:
             with suppress(OSError, EOFError):
                 request = await reader.readexactly(int.from_bytes(await reader.readexactly(4)))
-                if self._is_outdated():
-                    self._retiring.set()
-                else:
-                    await self._answer(Exchange(Invocation(*marshal.loads(request))), reader, writer)
+                await self._answer(Exchange(Invocation(*marshal.loads(request))), reader, writer)
         finally:
             writer.close()
             self._serving.discard(task)
@@ -93,14 +90,6 @@ class Resident:
             if answering.cancel():  # which withdraws its question
                 await asyncio.wait([answering])
 
-    def _is_outdated(self) -> bool:
-        """An installer's upgrade changes the resident's name. This notices an edit of the source too."""
-        now = time.monotonic()
-        if not self._retiring.is_set() and now - self._code_checked < _RECHECK_SECONDS:
-            return False
-        self._code_checked = now
-        return any(_stamp(path) != stamp for path, stamp in self._code.items())
-
 
 def _source_files() -> list[str]:
     walk = os.walk(_PACKAGE)
@@ -121,6 +110,7 @@ def _stamp(path: str) -> tuple[int, int] | None:
 
 
 async def _main(home: str, name: str) -> None:
+    gc.freeze()  # so that no call waits while the collector walks all that was imported
     await Resident(Path(home), name).serve(loop.stop_signal())
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from sayso.clients.client import folder_from, short
 from sayso.clients.formats.gemini import client, gemini_folder
 from sayso.clients.hooks import processes, settings
-from sayso.clients.hooks.adapters.adapter import TIMEOUT_SECONDS, Adapter, Fault, Open
+from sayso.clients.hooks.adapters.adapter import TIMEOUT_SECONDS, Adapter, Fault, Open, plain
 from sayso.clients.hooks.adapters.claude_code import read_common
 from sayso.clients.hooks.event import BadPayload, Event, Invocation, Reply, Stage, Tool
 from sayso.clients.hooks.payloads import (
@@ -84,6 +84,9 @@ class Gemini(Adapter):
         script = next((at for at, word in enumerate(words) if re.search(r"gemini(\.m?js)?$", word)), None)
         return script is not None and _is_interactive(words[script + 1 :]) and processes.has_terminal(pid)
 
+    def mcp_prefix(self, server: str) -> str:
+        return f"mcp_{plain(server)}_"
+
     def shell_payload(self, command: str, session: str, cwd: str) -> dict[str, Any]:
         call = {"tool_name": "run_shell_command", "tool_input": {"command": command}}
         return {"hook_event_name": "BeforeTool", "session_id": session, "cwd": cwd, **call}
@@ -153,7 +156,7 @@ def _tool(name: str, given: Payload, mcp: Payload) -> Tool:
             return builtin("fetch", name, given, url=urls[0] if len(urls) == 1 else urls)
         case "google_web_search":
             return builtin("web_search", name, given, query=text(given, "query"))
-    return Tool(name, dict(given))
+    return Tool(name, dict(given), is_mcp=name.startswith("mcp_"))
 
 
 def _many_files(name: str, given: Payload) -> Tool:
