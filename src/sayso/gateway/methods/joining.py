@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from sayso.base.jsontext import Json
+from sayso.base.parent import parent_id
 from sayso.base.wire.revisions import table
 from sayso.gate.conversations import conversation_id, named_conversation_id
 from sayso.gate.request import Request
@@ -84,7 +85,7 @@ def _find_ties(exchange: ClientRequest, by_process: bool = False) -> list[Tie]:
 
 @cache
 def _ancestors() -> list[int]:
-    found = [os.getppid()]
+    found = [parent_id()]
     with suppress(OSError, ValueError, IndexError):  # only Linux tells more than the parent
         while len(found) < _MOST_ANCESTORS and found[-1] > 1:
             found.append(int(Path(f"/proc/{found[-1]}/stat").read_bytes().rpartition(b")")[2].split()[1]))
