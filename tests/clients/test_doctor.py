@@ -147,6 +147,7 @@ ASKING = {
         ".claude.json": {"mcpServers": {"a": {"command": "x"}}},
         ".claude/settings.json": {"permissions": {"allow": ["mcp__a"], "ask": ["mcp__a__drop"]}},
     },
+    "claude, in a shared file": {"project/.mcp.json": {"mcpServers": {"a": {"command": "x"}}}},
     "codex": {".codex/config.toml": '[mcp_servers.a]\ncommand = "x"\n'},
     "codex, for one tool": {
         ".codex/config.toml": '[mcp_servers.a]\ncommand = "x"\ntools.drop.approval_mode = "prompt"\n'

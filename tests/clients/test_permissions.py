@@ -69,6 +69,7 @@ ALLOWS = {  # an allow: what it covers, and what it does not
     "Bash(find:*)": ([], ["find . -delete", "find . -exec make {} +"]),
     "Bash(make:*)": (["make a"], ["make > ~/out", "CC=x make"]),
     "Bash(make :*)": ([], ["make a"]),
+    "Edit(//)": ([], ["write: ~/a"]),
     "Bash(*)": ([], ["make"]),
     "Bash(timeout:*)": ([], ["timeout 5 cat ~/notes.txt"]),
     "Bash(source:*)": ([], ["source a.sh"]),
@@ -308,3 +309,9 @@ def test_the_plan_says_when_an_allow_will_reach_another_server_of_that_name(says
     write(".codex/config.toml", {"mcp_servers": {"db": {"command": "production"}, "mail": SERVER}})
     output = sayso("setup", "--dry-run")
     assert "db is not the same server" in output and "mail is not" not in output
+
+
+def test_doctor_mentions_a_wide_carried_rule_without_failing(sayso, write):
+    write(USER, {"permissions": {"allow": ["Bash(node:*)"]}})
+    sayso(*SETUP)
+    assert "can run any other program" in sayso("doctor", "--offline")

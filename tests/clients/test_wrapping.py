@@ -107,6 +107,17 @@ def test_an_entry_that_the_first_release_wrapped_is_found_by_doctor_and_mended(s
     assert "PYTHONHOME" not in sayso("doctor", "--offline")
 
 
+def test_an_entry_follows_the_sayso_that_was_set_up_last(sayso, entries, tmp_path):
+    ours, link, older = Path(sys.executable).with_name("sayso"), tmp_path / "sayso", tmp_path / "old/sayso"
+    link.symlink_to(ours)
+    older.parent.mkdir()
+    older.touch()
+    for program, expected in ((link, link), (older, ours)):
+        entries[CLAUDE] = {"command": str(program), "args": ["run", "--name", "a", "--", "server"]}
+        sayso("setup", "--yes")
+        assert entries[CLAUDE]["command"] == str(expected)
+
+
 def test_what_a_client_ignores_or_blocks_stays_so(sayso, entries):
     entries[CLAUDE] = {"command": "server", "cwd": "/srv", "url": "https://example.com"}
     entries[GEMINI] = {"command": "server", "env": {"LD_PRELOAD": "x.so"}}

@@ -77,6 +77,18 @@ class Wrapper:
         program = self.program[0]
         return os.path.isabs(program) and "$" not in program and not os.path.exists(program)
 
+    @property
+    def is_this_sayso(self) -> bool:
+        """Whether it runs this installation, by any of its names. A path with a variable may be it."""
+        program = self.program[0]
+        # A virtual environment's Python is a link to one that many environments share.
+        folder = os.path.dirname(program if len(self.program) > 1 else os.path.realpath(program))
+        own = own_program()
+        ours = (os.path.realpath(own[0]) if len(own) == 1 else own[0], sys.executable)
+        return "$" in program or os.path.realpath(folder) in {
+            os.path.realpath(os.path.dirname(one)) for one in ours
+        }
+
     def has(self, option: str) -> bool:
         return any(name == option for name, _ in self.options)
 

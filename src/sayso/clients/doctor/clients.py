@@ -76,6 +76,8 @@ def _asked_twice(client: Client, servers: list[ClientServer], survey: Survey) ->
 
 def _way_to_one_prompt(server: ClientServer, switch: Switch, survey: Survey) -> str:
     client, document = server.client, survey.open(switch.file)
+    if server.in_project and document is not server.document and server.wrapper and server.wrapper.like_setup:
+        return f"Run: sayso setup {client.name} --recommended"  # which leaves it to the hook
     try:
         check_safe(survey, server, switch)
     except (Unsupported, SaysoError) as reason:

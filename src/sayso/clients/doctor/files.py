@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from sayso.authoring.lint import lint
 from sayso.authoring.lint.finding import KnownTool, KnownTools, known_tool
 from sayso.base.errors import FileError, SaysoError
 from sayso.base.jsontext import Json
-from sayso.clients.doctor.finding import CheckResult, count, from_error
+from sayso.clients.doctor.finding import CheckResult, Level, count, from_error
+from sayso.clients.setup.record import Record
 from sayso.clients.wrapped import all_wrapped
 from sayso.state.audit.verify import verify
 from sayso.state.config.snapshot import Snapshot, parse
@@ -108,10 +110,15 @@ def check_policy(snapshot: Snapshot, seen: Mapping[str, list[Json] | None]) -> I
     }
     tests = [test for file in snapshot.files for test in file.policy.tests]
     findings = lint(snapshot.engine, KnownTools(servers, overrides, recognized), tests)
+    carried: Collection[str] = ()
+    with suppress(SaysoError):  # the check of the clients reports it
+        carried = Record.read(snapshot.options.home).policies
     for finding in findings:
         place = f"{finding.file}:{finding.line}"
+        # What was carried over is as the user had it in the client, and so is no fault of the set-up.
+        level: Level = "note" if Path(finding.file or "").name in carried else "warning"
         yield CheckResult(
-            "warning", "policy", f"{place}: {finding.message}", f"Edit {place}; sayso lint policy checks it."
+            level, "policy", f"{place}: {finding.message}", f"Edit {place}; sayso lint policy checks it."
         )
     if not findings:
         rules = sum(len(file.policy.rules) for file in snapshot.files)

@@ -6,13 +6,14 @@ from typing import Literal, NamedTuple
 
 from sayso.base.errors import FileError, SaysoError
 
+Level = Literal["ok", "note", "warning", "error"]
 Area = Literal["config", "policy", "trust", "store", "server", "client", "hook"]
 
 
 class CheckResult(NamedTuple):
     """A note is something to know. Warnings and errors have a fix, and make the command fail."""
 
-    level: Literal["ok", "note", "warning", "error"]
+    level: Level
     area: Area
     message: str
     fix: str | None = None

@@ -18,6 +18,8 @@ def path_condition(pattern: str, source: Path, project: Path | None, *, broad: b
     """`/x` starts at `source`. Where the two readings differ, `broad` is for a deny or an ask."""
     start, rest = _start(pattern, source)
     names = [name for name in rest.split("/") if name not in ("", ".")]
+    if not names and not broad:
+        raise Untranslatable("it names no file")
     if ".." in names:
         raise Untranslatable("its path leads up through ..")
     if start is None and not pattern.startswith("./"):

@@ -19,7 +19,7 @@ from sayso.clients.setup.choices import Choices
 from sayso.clients.setup.discover import Survey
 from sayso.clients.setup.prompts import check_safe, stale_reason
 from sayso.clients.setup.record import PolicyRecord, Record, ServerRecord, digest, write_policy
-from sayso.clients.setup.wrapping import repaired, rewrapped, wrapped
+from sayso.clients.setup.wrapping import repaired, rewrapped, unwrapped, wrapped
 from sayso.state.config.trust import TrustEntry, save_trust
 
 
@@ -70,11 +70,9 @@ class Plan:
 
     def left_to_hooks(self, server: ClientServer) -> bool:
         """A file that a team shares must not get this machine's path to sayso, where a hook can guard it."""
-        if not server.in_project or server.client.name not in self._with_hooks or server.wrapper:
+        if not server.in_project or server.client.name not in self._with_hooks:
             return False
-        switch = server.client.switch(server)
-        prompt_would_stay_on = switch is not None and self.survey.open(switch.file) is not server.document
-        return prompt_would_stay_on or _is_committed(server.document.path)
+        return self._keeps_its_prompt(server) or _is_committed(server.document.path)
 
     def apply(self) -> None:
         changes, record = self.changes, self.record
@@ -92,6 +90,19 @@ class Plan:
             save_trust(self.home, folder, TrustEntry(self.folders[folder]))
         for document in changes:
             document.save()
+
+    def _keeps_its_prompt(self, server: ClientServer) -> bool:
+        """Whether it is a project's server with its prompt setting in another file. Setup leaves that."""
+        switch = server.client.switch(server) if server.in_project else None
+        return switch is not None and self.survey.open(switch.file) is not server.document
+
+    def _is_better_unwrapped(self, server: ClientServer) -> bool:
+        """An earlier run wrapped it, and so each call is asked about twice. Through the hook it is once."""
+        client, wrapper = server.client, server.wrapper
+        has_hook = self.choices.one_prompt and client.name in self._with_hooks
+        if not (has_hook and wrapper and wrapper.like_setup and self._keeps_its_prompt(server)):
+            return False
+        return client.asks_too(server, self.survey.open, self.survey.folder)
 
     def _claim(self, document: SettingsFile, client: Client) -> None:
         document.check_writable()
@@ -135,8 +146,9 @@ class Plan:
                 if server.name in self.choices.left_alone:
                     continue
                 if wrapper := server.wrapper:
-                    known = self.record.find(server)
-                    if (entry := repaired(server, wrapper, known.before if known else None)) == server.entry:
+                    earlier = known.before if (known := self.record.find(server)) else None
+                    mend = unwrapped if self._is_better_unwrapped(server) else repaired
+                    if (entry := mend(server, wrapper, earlier)) == server.entry:
                         continue
                     mended.append(server)
                 elif server.unguarded and not server.obstacle and not self.left_to_hooks(server):
@@ -236,6 +248,10 @@ class Plan:
             document = self.survey.open(switch.file)
             for_tools = client.tool_switches(server, document) if client.name in self._holds_asks else []
             if switch.is_off(document) and not for_tools:
+                return
+            if self._keeps_its_prompt(server) and not client.asks_too(
+                server, self.survey.open, self.survey.folder
+            ):
                 return
             check_safe(self.survey, server, switch)
             self._claim(document, client)

@@ -34,8 +34,10 @@ def steps(plan: Plan) -> Iterator[str]:
     """A line that starts with a space belongs to the step above it."""
     if plan.new:
         yield f"Wrap {_names(plan.new)}, so that sayso judges each call."
-    if plan.mended:
-        yield f"Bring the wrapped entries of {_names(plan.mended)} up to date."
+    if mended := [server for server in plan.mended if server.wrapper]:
+        yield f"Bring the wrapped entries of {_names(mended)} up to date."
+    if unwrapped := [server for server in plan.mended if not server.wrapper]:
+        yield f"Unwrap {_names(unwrapped)}, for the hook to guard, so that you are asked only once."
     if plan.believed:
         names = _names(plan.believed)
         yield f"Believe what these servers say about their tools, so that reads need no answer: {names}."

@@ -31,7 +31,8 @@ def wrapped(server: ClientServer, home: Path) -> Entry:
 def repaired(server: ClientServer, wrapper: Wrapper, before: Entry | None) -> Entry:
     """A wrapped entry, after sayso has moved, the user has added to it, or an earlier release wrote it."""
     client, entry = server.client, server.entry
-    if wrapper.moved:
+    # Another installation may be an older one, which knows neither the options nor the rules written now.
+    if wrapper.moved or (wrapper.like_setup and not wrapper.is_this_sayso):
         program = isolated_program() if "-E" in wrapper.program else own_program()
         wrapper = replace(wrapper, program=program)
         entry = rewrapped(client, entry, wrapper)
