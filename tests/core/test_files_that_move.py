@@ -64,3 +64,13 @@ def test_the_list_of_grants_agrees_with_what_runs_when_the_sessions_folder_is_de
     let_it_notice()
     works = ran(client.call("write", {"n": 1}))
     assert bool(user.json("grants")) == works
+
+
+def test_a_revoked_grant_stops_working_when_the_logs_index_was_deleted(user):
+    client = user.run(user.mock(), "--wait", 0)
+    assert not ran(client.call("write"))
+    user.approve("--as", "always_tool")
+    assert ran(client.call("write"))
+    (user.home / "state.db-shm").unlink()
+    user.cli("revoke", user.json("grants")[0]["id"])
+    assert not ran(client.call("write", {"n": 1}))

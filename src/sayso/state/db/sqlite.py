@@ -131,7 +131,8 @@ class SqliteDatabase:
         if self._path:
             self._reader.close()
             self._writer.close()
-            self._inodes.pop(_log_of(self._path), None)  # the last connection to close removes that file
+            for path in _log_files(self._path):  # the last connection to close removes them
+                self._inodes.pop(path, None)
             self._commits += _FRESH_COUNT  # a new connection's data_version starts again
 
     def after_fork(self, *, in_child: bool) -> None:
@@ -143,7 +144,7 @@ class SqliteDatabase:
             self._inodes.setdefault(self._path, self._path.stat().st_ino)
             self._reader.query("PRAGMA user_version")  # which opens the write-ahead log
             with suppress(FileNotFoundError):
-                self._inodes[_log_of(self._path)] = _log_of(self._path).stat().st_ino
+                self._inodes |= {path: path.stat().st_ino for path in _log_files(self._path)}
 
     def _check_in_place(self) -> None:
         """A deleted file would go on working for this process alone, with grants that nobody can revoke."""
@@ -156,7 +157,7 @@ class SqliteDatabase:
                 if path.stat().st_ino == inode:
                     continue
             raise StoreError(f"{path} was removed or replaced while sayso ran; restart this server")
-        if _log_of(self._path) not in self._inodes and self._reader.lock.acquire(blocking=False):
+        if self._inodes.keys() <= {self._path} and self._reader.lock.acquire(blocking=False):
             try:
                 self._note_files()
             finally:
@@ -195,5 +196,6 @@ class SqliteDatabase:
         return StoreError(f"cannot use {self._name}: {getattr(problem, 'strerror', None) or problem}")
 
 
-def _log_of(path: Path) -> Path:
-    return path.with_name(f"{path.name}-wal")
+def _log_files(path: Path) -> list[Path]:
+    """The write-ahead log, and the index through which processes see each other's commits."""
+    return [path.with_name(f"{path.name}-{suffix}") for suffix in ("wal", "shm")]
