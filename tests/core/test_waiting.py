@@ -84,3 +84,13 @@ def test_a_call_that_completed_behind_a_servers_question_is_logged_as_it_ended(u
     assert ran(client.call("read"))  # which this server answers only after the first
     client.close()
     assert [(row["tool"], row["status"]) for row in user.json("log")] == [("write", "ok"), ("read", "ok")]
+
+
+@pytest.mark.parametrize("answer", ["once", "deny"])
+def test_a_forms_answer_that_cannot_be_saved_ends_the_call(user, join, monkeypatch, answer):
+    monkeypatch.setattr("sayso.state.store._LOCKED_SECONDS", 0.2)
+    client = join(user.mock(), capabilities=FORMS)
+    id = client.start_call("write")
+    _, reply = client.asked(id)
+    with locked(user.home / "state.db"):
+        assert "locked" in text_of(client.result(reply(accept(answer))))

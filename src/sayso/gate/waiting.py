@@ -17,6 +17,7 @@ from sayso.gate.bus import Approver, MessageBus, consult, wiring_of
 from sayso.gate.messages import ToolConfirmationRequest, ToolConfirmationResponse
 from sayso.gate.options import QUESTION_SECONDS, ApprovalOptions, ShowForm
 from sayso.gate.watcher import Watcher
+from sayso.state.db.database import StoreError
 from sayso.state.questions import Question
 from sayso.state.store import Store
 
@@ -78,6 +79,7 @@ class PendingApproval:
         self._until = now + (QUESTION_SECONDS if question.form else options.wait)
         self._expires = now + question.expires - time.time()
         self._end: WaitEnd | None = None
+        self._failure: StoreError | None = None
         self._wake = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -117,6 +119,8 @@ class PendingApproval:
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(left, _PROGRESS_SECONDS)):
                     await self._wake.wait()
+        if self._failure:
+            raise self._failure
         return self._end or (WaitEnd.EXPIRED if self._has_expired() else WaitEnd.TIME_UP)
 
     def _has_expired(self) -> bool:
@@ -145,6 +149,8 @@ class PendingApproval:
             await store.run(save, store, id, response.answer, response.approver, channel)
         except QuestionGone:
             pass  # someone else was first
+        except StoreError as problem:
+            self._failure = problem  # whoever answered will not answer again, so waiting on is no use
         except AnswerError as problem:
             log.warn(f"an approver's answer does not count: {problem}")
             if not self._options.inbox:
