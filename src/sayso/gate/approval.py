@@ -77,7 +77,7 @@ class Approval:
         self.record = record
         self.announced = options.reply is not None  # whether the bus has had the request
         self._approved: tuple[Question, QuestionState] | None = None  # an answer that is not yet used
-        self._reworded = False  # an answer was void because the tool changed
+        self._asks_again = False  # an answer was void because the tool, or a link, changed
 
     async def run(self) -> None:
         steps = {
@@ -110,7 +110,7 @@ class Approval:
 
     async def _ask(self) -> Event:
         store, options = self._store, self._options
-        opening = store.run(open_question, store, self.record, options, self._reworded)
+        opening = store.run(open_question, store, self.record, options, self._asks_again)
         try:
             question = await asyncio.shield(opening)
         except asyncio.CancelledError:
@@ -181,15 +181,19 @@ class Approval:
         ]
 
     def _still_holds(self, question: Question, answer: QuestionState, now: Evaluation) -> bool:
-        """Whether an approval is good for the call under the present policy and definition."""
+        """Whether an approval is good for the call under the present policy, definition and disk."""
         request, details = self.record.request, question.details
         rules_tightened = now.decision != "allow" and now.verdict.max_grant_scope < details.lift
         if now.verdict.is_final_deny or (answer.grant_id and rules_tightened):
             return False
         if answer.key == request.key():
             return True
-        # New wording is shown once. A server that words its tool anew at each look must not ask for ever.
-        self._reworded = True
+        # A change is shown once. A server whose tool is new at each look must not ask for ever.
+        if details.reworded_key is None:
+            self._asks_again = True
+            return False
+        if details.reworded_key != request.key_without_wording() and now.decision != "allow":
+            raise SaysoError("the tool, or a file that it touches, keeps changing while the user is asked")
         return details.reworded_key == request.key_without_wording()
 
     async def _allow(self, answer: QuestionState, evaluation: Evaluation) -> Event:

@@ -23,6 +23,9 @@ _CLOCK = "|".join(
     )
 )
 
+_WORDING = ("description", "title")
+_MAY_TELL_THE_TIME = (*_WORDING, "default", "example", "examples")
+
 
 class ToolList:
     """One server's tools, as it listed them just now."""
@@ -50,8 +53,8 @@ class ToolList:
         return steady_digest(self.tools[tool])
 
     def shape_digest(self, tool: str) -> str:
-        """Of the definition without its descriptions."""
-        return digest_of(_reworded(_canonical(self.tools[tool]), lambda _: ""))
+        """Of the definition without its descriptions and titles."""
+        return digest_of(_reworded(_canonical(self.tools[tool]), _WORDING, lambda _: ""))
 
     def claimed(self, tool: str) -> EffectiveHints:
         """What the tool does, if the server is taken at its word."""
@@ -80,7 +83,9 @@ def digest_of(value: Any) -> str:
 
 def steady_digest(definition: Json) -> str:
     """The same from one minute to the next, even for a tool whose description tells the time."""
-    return digest_of(_reworded(_canonical(definition), lambda text: re.sub(_CLOCK, "", text)))
+    # The time goes first, since `_canonical` would sort a default such as "March 1, 10:30" by it.
+    timeless = _reworded(definition, _MAY_TELL_THE_TIME, lambda text: re.sub(_CLOCK, "", text))
+    return digest_of(_canonical(timeless))
 
 
 def difference(old: Json | None, new: Json) -> list[str]:
@@ -108,15 +113,13 @@ def _canonical(value: Any, key: str = "") -> Any:
     return value
 
 
-def _reworded(value: Any, change: Callable[[str], str]) -> Any:
+def _reworded(value: Any, keys: tuple[str, ...], change: Callable[[str], str], key: str = "") -> Any:
+    """With `change` applied to the texts under these keys."""
     if isinstance(value, list):
-        return [_reworded(item, change) for item in value]
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: change(item) if key == "description" and isinstance(item, str) else _reworded(item, change)
-        for key, item in value.items()
-    }
+        return [_reworded(item, keys, change, key) for item in value]
+    if isinstance(value, dict):
+        return {name: _reworded(item, keys, change, name) for name, item in value.items()}
+    return change(value) if key in keys and isinstance(value, str) else value
 
 
 def _leaves(value: Any, path: str) -> list[tuple[str, str]]:

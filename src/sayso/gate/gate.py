@@ -163,7 +163,7 @@ class Gate:
             evaluation = decide(request, request.tool.rules)
             if evaluation.verdict.is_final_deny:
                 return await self._logged(record_of(call_id, record.time, request, evaluation))
-            if key != request.key():
+            if key != request.key_across_rounds():
                 return await self._logged(record.denied(_CHANGED))
         except Exception as error:
             return self._deny_on_error(record, error)

@@ -145,18 +145,31 @@ class Request(Struct, frozen=True, gc=False):
         return self.conversation if self.tool.uses_vouching else None
 
     def key(self) -> str:
-        """Equal for two requests exactly when an answer to one will do for the other."""
-        return self._key(self.tool.listing.steady_digest(self.call.tool))
+        """Equal for two requests exactly when an answer to one will do for the other. It reads the disk."""
+        return self._key(self.tool.listing.steady_digest(self.call.tool), *self._links())
 
     def key_without_wording(self) -> str:
-        """Also equal where the tool's descriptions differ."""
-        return self._key(self.tool.listing.shape_digest(self.call.tool))
+        """Also equal where the tool's descriptions and titles differ."""
+        return self._key(self.tool.listing.shape_digest(self.call.tool), *self._links())
 
-    def _key(self, definition: str) -> str:
+    def key_across_rounds(self) -> str:
+        """For a call that is under way, and may itself have changed the disk."""
+        return self._key(self.tool.listing.steady_digest(self.call.tool))
+
+    def _links(self) -> list[tuple[str, ...]]:
+        """Each path that leads elsewhere, and where to. A yes to notes.md is no yes to what it links to later."""
+        from sayso.policy.touches.inspection import inspect
+        from sayso.policy.touches.model import PER_PROCESS
+
+        files = inspect(self.call, self.tool.context, self.facts).whole.files
+        links = {use.forms for use in files if len(use.forms) > 1}
+        return sorted(forms for forms in links if not forms[0].startswith(("/dev/std", *PER_PROCESS)))
+
+    def _key(self, definition: str, *links: tuple[str, ...]) -> str:
         call = self.call
         tool = call.server, self.tool.listing.identity, definition
         place = [call.cwd] if call.is_builtin else []
-        return digest_of([self.caller.id, call.subagent, *tool, call.args, *place])
+        return digest_of([self.caller.id, call.subagent, *tool, call.args, *place, *links])
 
 
 @lru_cache(maxsize=64)

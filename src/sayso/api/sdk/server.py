@@ -90,13 +90,15 @@ class _Guard:
         gate, conversation = host.gate, self._access.conversation
         request, flaw = host.request(call, tools, conversation)
         # An allowed call whose tool asked the client for input may come back once without a new question.
-        left_off = None if flaw else await gate.redeem(request.key(), params.get("requestState"))
+        left_off = (
+            None if flaw else await gate.redeem(request.key_across_rounds(), params.get("requestState"))
+        )
         if left_off and left_off.key:
             record = allowed(await gate.next_round(left_off.call, left_off.key, request))
             params = {**params, "requestState": left_off.state}
         else:
             record = await host.admit(call, tools, conversation, lambda: relist(tools, fetch))
-        key = record.request.key()  # now, since the tool may change its arguments
+        key = record.request.key_across_rounds()  # now, since the tool may change its arguments
         with gate.running(record) as report:
             judged = {**params, "arguments": record.request.call.args}
             result: Json = report(_wire(await call_next(replace(ctx, params=judged))))

@@ -95,7 +95,7 @@ class AllowedCall(UpstreamRequest):
         route = self._route = await find_route(exchange, exchange.params["name"])
         self.upstream, self.connection = route.upstream, route.connection
         record = await exchange.gateway.gate.next_round(
-            before.id, before.request.key(), _request(exchange, route)
+            before.id, before.request.key_across_rounds(), _request(exchange, route)
         )
         if record.outcome != "allowed":
             _refuse(exchange, record)
@@ -103,7 +103,9 @@ class AllowedCall(UpstreamRequest):
 
     async def hand_back(self, result: Json) -> Json:
         record = self._record
-        left_off = Continuation(record.id, key=record.request.key(), state=result.get("requestState"))
+        left_off = Continuation(
+            record.id, key=record.request.key_across_rounds(), state=result.get("requestState")
+        )
         return {
             **result,
             "requestState": await self.exchange.gateway.gate.suspend(self.exchange.binding(), left_off),
