@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self, TypeVar, overload
 from msgspec import structs
 
 from sayso.api.host import Host
+from sayso.api.own_check import with_own_check
 from sayso.api.registry import Setting, ToolRegistry
 from sayso.base import log
 from sayso.gate.bus import MessageBus
@@ -117,7 +118,7 @@ class Gate(BaseGate):
     ) -> None:
         if not isinstance(engine, PolicyEngine):
             raise TypeError(f"expected a PolicyEngine, not {type(engine).__name__}")
-        setting = Setting(engine, context or Context(), _seconds(timeout))
+        setting = Setting(with_own_check(engine), context or Context(), _seconds(timeout))
         self._access = Access(Host(Store.in_memory, bus or MessageBus(), lambda _: setting, inbox=False))
 
     @classmethod

@@ -160,6 +160,7 @@ class Gate:
         """Nobody is asked again about an allowed call, but a new deny or a changed tool stops it."""
         record = CallRecord(call_id, time.time(), request, "allowed", started=time.perf_counter())
         try:
+            request = await self.store.read(saved.with_facts, request)
             evaluation = decide(request, request.tool.rules)
             if evaluation.verdict.is_final_deny:
                 return await self._logged(record_of(call_id, record.time, request, evaluation))
