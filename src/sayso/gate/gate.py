@@ -92,7 +92,7 @@ class Gate:
             record = record_of(record.id, record.time, request, evaluation)
             await self.store.record(record.entry())
         except asyncio.CancelledError:
-            self._log_if_possible(record.denied(_CANCELLED))
+            self.cancel(record)
             raise
         except Exception as error:
             record = self._deny_on_error(record, error)
@@ -109,8 +109,7 @@ class Gate:
             if record.outcome != "pending":
                 await self.store.record(record.entry())
         except asyncio.CancelledError:
-            self._withdraw_question_of(approval.record)
-            self._log_if_possible(approval.record.denied(_CANCELLED))
+            self.cancel(approval.record)
             raise
         except Exception as error:
             self._withdraw_question_of(approval.record)
@@ -218,8 +217,14 @@ class Gate:
             raise
         finally:
             self.finish(record, status, seen)
+            self.store.flush_results()  # a script, or a pool's worker, may end without closing its gate
 
     # Clearing up.
+
+    def cancel(self, record: CallRecord) -> None:
+        """End a pending call whose caller has gone. A cancelled `approve` does this itself."""
+        self._withdraw_question_of(record)
+        self._log_if_possible(record.denied(_CANCELLED))
 
     def withdraw(self, question_id: str) -> None:
         self._room.withdraw(question_id)

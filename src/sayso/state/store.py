@@ -88,6 +88,11 @@ class Store:
     async def record(self, entry: Entry) -> None:
         self.audit.record(entry)
 
+    def flush_results(self) -> None:
+        """Write how calls ended now, and not a moment later, where that needs no waiting."""
+        if isinstance(self.audit, LocalRecorder):
+            self.audit.flush()
+
     def record_event(self, kind: str, reason: str, approver: str | None, **fields: Any) -> None:
         """Log something that a person did, other than answering a call."""
         entry = Entry(os.urandom(8).hex(), time.time(), kind, reason=reason, approver=approver, **fields)

@@ -47,7 +47,7 @@ def call_tool(exchange: ClientRequest) -> None:
         if record and record.outcome == "denied":
             _refuse(exchange, record)
             return
-    exchange.run(_WaitingCall(exchange, name).run(record))
+    _WaitingCall(exchange, name).start(record)
 
 
 def _request(exchange: ClientRequest, route: Route) -> Request:
@@ -120,10 +120,16 @@ class _WaitingCall:
     def __init__(self, exchange: ClientRequest, name: str) -> None:
         self._exchange, self._name, self._gate = exchange, name, exchange.gateway.gate
 
-    async def run(self, checked: CallRecord | None) -> None:
+    def start(self, checked: CallRecord | None) -> None:
         """`checked` is the pending record of a call that the gate has seen already."""
+        if checked:  # a task that is cancelled before its first step runs none of its code
+            self._exchange.on_cancel = lambda _: self._gate.cancel(checked)
+        self._exchange.run(self._run(checked))
+
+    async def _run(self, checked: CallRecord | None) -> None:
         exchange, gate, params = self._exchange, self._gate, self._exchange.params
         if checked:
+            exchange.on_cancel = None
             record = await gate.approve(checked, self._options())
         elif (state := params.get("requestState")) is None:
             record = await gate.admit(await self._first_request(), self._options())

@@ -20,7 +20,7 @@ from sayso.base.jsontext import dump_lines, loads
 from sayso.state import locks
 from sayso.state.audit import chain
 from sayso.state.audit.chain import Entry, Result
-from sayso.state.db.database import Database, StoreError, newer_format, storable
+from sayso.state.db.database import Database, Reader, StoreError, newer_format, storable
 
 FORMAT = 2
 _ROTATE_BYTES = 8 << 20
@@ -129,7 +129,7 @@ def _index_batch(path: Path, database: Database) -> bool:
         data = file.read(_BATCH_BYTES) + file.readline()
         data = data[: data.rfind(b"\n") + 1]
         if data:
-            chain.append(db, _parse(data))
+            chain.append(db, [record for record in _parse(data) if not _is_overtaken(db, record)])
             db.execute(
                 "INSERT INTO journals VALUES (?, ?) "
                 "ON CONFLICT (name) DO UPDATE SET indexed = excluded.indexed",
@@ -137,6 +137,14 @@ def _index_batch(path: Path, database: Database) -> bool:
                 start + len(data),
             )
     return bool(data)
+
+
+def _is_overtaken(db: Reader, record: Entry | Result) -> bool:
+    """Whether another process has settled this pending call since, and its file was moved in first."""
+    if isinstance(record, Result) or record.outcome != "pending":
+        return False
+    settled = "SELECT 1 FROM audit WHERE id = ? AND outcome != 'pending' AND time + 0 >= ?"
+    return bool(db.query(settled, record.id, record.time))
 
 
 def _parse(data: bytes) -> list[Entry | Result]:

@@ -62,6 +62,10 @@ class LocalRecorder:
             with suppress(StoreError):
                 self._wake()
 
+    def flush(self) -> None:
+        with suppress(StoreError):  # the call has run, and the next one will be refused
+            self._journal.flush()
+
     def log(self) -> Database:
         return self._index(lambda: False)
 
