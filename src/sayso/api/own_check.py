@@ -1,4 +1,4 @@
-"""A program's subclass of PolicyEngine may override `check`. The gate calls `evaluate`, and must not miss it."""
+"""A subclass of PolicyEngine may override `check`. The gate calls `evaluate`, and must not miss that."""
 
 from __future__ import annotations
 

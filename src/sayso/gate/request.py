@@ -157,7 +157,7 @@ class Request(Struct, frozen=True, gc=False):
         return self._key(self.tool.listing.steady_digest(self.call.tool))
 
     def _links(self) -> list[tuple[str, ...]]:
-        """Each path that leads elsewhere, and where to. A yes to notes.md is no yes to what it links to later."""
+        """Each path that leads elsewhere, and where to. A yes to a file is no yes to a later link."""
         from sayso.policy.touches.inspection import inspect
         from sayso.policy.touches.model import PER_PROCESS
 
