@@ -16,6 +16,7 @@ STREAMABLE = [
     "starts its JSON with a BOM",
     "writes its content type in capitals",
     "answers in a batch",
+    "writes its ids as 1.0",
     "ends lines with CR",
     "sends junk events before the answer",
     "splits data over lines",
@@ -138,7 +139,8 @@ class BentServer:
             result = {"content": [{"type": "text", "text": "done"}]}
         if result is None or method == "server/discover":
             return {"jsonrpc": "2.0", "id": message["id"], "error": {"code": -32602, "message": "no"}}
-        return {"jsonrpc": "2.0", "id": message["id"], "result": result}
+        id = float(message["id"]) if "1.0" in self.quirk else message["id"]
+        return {"jsonrpc": "2.0", "id": id, "result": result}
 
     def _page(self, cursor):
         if self.quirk == "has an empty cursor before its last page":

@@ -5,6 +5,7 @@ import shlex
 import webbrowser
 from pathlib import Path
 
+import httpx2
 import pytest
 from aiohttp import web
 from support.connecting import WORKS, login, login_as_advised, use, visit
@@ -120,3 +121,31 @@ async def test_flags_that_cannot_work_are_refused_before_any_request(flags):
     async with mock(provider) as origin:
         worked, said = await login(origin, *flags)
     assert not worked and flags[0].split("=")[0] in said and not hasattr(provider, "origin")
+
+
+async def test_a_server_without_https_needs_its_flag_and_then_refreshes(monkeypatch):
+    def visit_through_the_proxy(page):
+        mounts = {"all://far.localhost": httpx2.HTTPTransport(proxy=proxy, verify=False)}
+        with httpx2.Client(mounts=mounts, trust_env=False, verify=False) as browser:
+            browser.get(page, follow_redirects=True)
+
+    provider, url = Provider(), "http://far.localhost/api/mcp"
+    async with mock(provider) as proxy:
+        monkeypatch.setenv("http_proxy", proxy)
+        monkeypatch.setenv("no_proxy", "other")
+        monkeypatch.setattr(webbrowser, "open", visit_through_the_proxy)
+        worked, said = await login(url)
+        assert not worked and "add --allow-http" in said
+        assert (await login(url, "--allow-http"))[0]
+        provider.access.clear()
+        assert await use(url=url) == WORKS and provider.refreshes == 1
+
+
+async def test_another_issuer_can_be_chosen():
+    server, issuer = Provider(), Provider()
+    server.access = issuer.access
+    async with mock(server) as origin, mock(issuer) as other:
+        assert (await login(f"{origin}/api/mcp", "--issuer", other))[0]
+        issuer.access.clear()
+        assert await use(url=f"{origin}/api/mcp") == WORKS
+    assert (len(server.asked), len(issuer.asked), issuer.refreshes) == (0, 1, 1)
