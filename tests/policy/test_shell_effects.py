@@ -221,3 +221,14 @@ analysis.analyze("cat a | wc -l", effects.Place("/a", "/b"), disk.EMPTY)
 print(len(parsed))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "2\n"
+
+
+def test_very_long_lines_are_cut_off_or_read_in_one_pass():
+    lines = [
+        "echo " + '"a"' * 30_000,
+        "grep " + "-name a " * 2900,
+        "cat " + "../" * 30_000,
+        "ls " + "a " * 40_000,
+    ]
+    assert not any(analyze(each, PLACE, EMPTY)[0].known for each in lines)
+    assert analyze("sed '" + "s/[/]/a/;" * 5000 + "'", PLACE, EMPTY)[0].known

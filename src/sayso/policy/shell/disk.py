@@ -15,6 +15,7 @@ from sayso.policy.shell.effects import Place
 
 EntryType = Literal["file", "folder", "link"]
 _MOST_ENTRIES = 200_000  # listed for one line; about a third of a second
+_DEEPEST = 200  # names in a path
 
 
 class FileSystem(NamedTuple):
@@ -106,6 +107,8 @@ class Disk:
         path = posixpath.join(cwd, self._inward_text(text))
         if not path.startswith("//") or not self._windows:
             path = "/" + path.lstrip("/")
+        if path.count("/") > _DEEPEST:
+            raise TooLarge
         if ".." not in path or path.startswith("//"):
             return posixpath.normpath(path)
         reached = "/"

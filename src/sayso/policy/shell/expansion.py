@@ -14,6 +14,7 @@ from sayso.policy.shell.effects import Access
 from sayso.policy.shell.syntax import Block, Piece, RawWord
 
 _MOST_WORDS, _LONGEST_VALUE, _LONGEST_GLOB = 1000, 200_000, 1024
+_MOST_PIECES = 50  # of a word with braces
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*|(\d{1,4})\.\.(\d{1,4}))\}")
 # Conditions are not evaluated, so any number serves for an exit status.
 _STATUS = re.compile(r"[?#]|\$\{PIPESTATUS\[\d\]\}")
@@ -147,6 +148,10 @@ class Expander:
 
 def _expand_braces(word: RawWord) -> list[RawWord] | None:
     """None for the forms that are not followed: nested ones, and those with quotes or variables inside."""
+    if not any(piece.kind == "text" and not piece.quoted and "{" in piece.text for piece in word):
+        return [word]
+    if len(word) > _MOST_PIECES:
+        return None
     words: list[RawWord] = [[]]
     leftover = ""
     for piece in word:

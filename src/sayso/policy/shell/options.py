@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Sequence
+from functools import cached_property
 
 from sayso.policy.shell.call import HOLE, Arg
 from sayso.policy.shell.table import Entry, Option, lookup
 
 # What follows an argument with one of these roles belongs to another program.
 _LAST_ROLES = ("command", "script", "module", "code")
+_MOST_OPTIONS = 300
 
 
 class Parsed:
@@ -29,7 +31,7 @@ class Parsed:
         while self._pending:
             self._next(self._pending.popleft())
 
-    @property
+    @cached_property
     def traits(self) -> set[str]:
         """An option that makes the program `passive` cancels what the program does by itself."""
         added = {trait for option, _ in self.options for trait in option.traits}
@@ -98,7 +100,7 @@ class Parsed:
             self._letters(arg)
 
     def _letters(self, arg: Arg) -> None:
-        for at, letter in enumerate(arg.text[1:], 2):
+        for at, letter in enumerate(arg.text[1 : _MOST_OPTIONS + 2], 2):
             option = self.entry.options.get(arg.text[0] + letter)
             if option is None:
                 self._note_unknown(arg)
@@ -129,6 +131,9 @@ class Parsed:
         if "needs-equals" in option.traits and not values:
             self._note_unknown(Arg(option.names[0]))
         self.options.append((option, values))
+        if len(self.options) > _MOST_OPTIONS:
+            self.uncertain = True
+            self._stop()
         self._roles = option.operands or self._roles
         if values and option.roles[0] in _LAST_ROLES:
             self._stop()

@@ -144,7 +144,7 @@ def _apply_unknown_options(call: Call, parsed: Parsed, args: Sequence[Arg], prog
 
 def _free_arguments(call: Call, args: Sequence[Arg]) -> None:
     """Arguments that a grant does not fix, unless they point out of the project or sound alarming."""
-    outside = call.guess(args)
+    outside = set(call.guess(args))
     for before, arg in pairwise([Arg(""), *args]):
         is_code = before.text in _CODE_OPTIONS and roles.may_be_code(arg)
         if arg in outside or is_code or roles.alarm_in(arg) or _WEIGHTY.fullmatch(arg.text):
@@ -194,7 +194,7 @@ def _unknown_program(call: Call, args: Sequence[Arg], *, is_script: bool) -> Non
     if is_script:
         _free_arguments(call, args)
         return
-    outside = call.guess(args)
+    outside = set(call.guess(args))
     operands = [arg for arg in args if not arg.text.startswith("-")]
     call.add_traits(f"danger:{danger}" for arg in operands if (danger := roles.alarm_in(arg)))
     if operands and operands[0] in outside and call.disk.is_temporary(call.path(operands[0])):

@@ -14,6 +14,7 @@ _WEB_URL = re.compile(
     r"(?:(https?)://)?((?:[\w.~%:+-]+@)?(?:[a-z0-9._-]+|\[[0-9a-f:]+\])(?::\d+)?)([/?#].*)?",
     re.I | re.A | re.S,
 )
+_MOST_COMPARED = 20  # operands that are looked at for a pair of folders
 _SSH_TARGET = re.compile(r"((?:[\w.-]+@)?[\w.-]{2,}):(?!//)", re.A)
 # A task or a sub-command with such a name is taken at its word.
 _ALARMING = {
@@ -92,7 +93,7 @@ def _revision(call: Call, parsed: Parsed, arg: Arg) -> None:
         call.touch("read", arg)
         return
     if call.disk.type_of(call.path(arg)) == "folder" and any(
-        call.is_outside(call.path(each)) for each in parsed.operands
+        call.is_outside(call.path(each)) for each in parsed.operands[:_MOST_COMPARED]
     ):
         call.search(Below(call.path(arg), links=False))  # git then compares any two folders
     path = re.sub(r"^:\([^)]*\)|^:[!^/]|^:\d:|^[^:]*:", "", arg.text)

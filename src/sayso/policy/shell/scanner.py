@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 
 from sayso.policy.shell.syntax import Block, Piece, RawWord, Simple
 
-_DEEPEST = 40
+_DEEPEST, _MOST_PIECES = 40, 6000
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*")
 _BARE = re.compile(r"""[^ \t\n\\'"`$;&|<>()]+""")
 _QUOTED = re.compile(r'[^\\"`$]+')
@@ -36,6 +36,7 @@ class Findings:
         self.understood = True  # all that the syntax does is known
         self.opaque = False  # commands may be hidden in it
         self.depth = 0
+        self.pieces = 0  # of all words
 
     def doubt(self) -> None:
         self.understood, self.opaque = False, True
@@ -93,7 +94,11 @@ class Scanner(ABC):
             elif self.sees(("\\", "'", '"', "$", "`")):
                 pieces += self._special()
             else:
-                return pieces
+                break
+        self.findings.pieces += len(pieces)
+        if self.findings.pieces > _MOST_PIECES:
+            raise NotBash
+        return pieces
 
     def _special(self) -> RawWord:
         if self.take("\\"):

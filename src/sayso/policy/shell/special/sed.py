@@ -79,6 +79,7 @@ def _writes_far(text: str) -> bool:
 class _Script:
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
+        self._checked: set[str] = set()  # delimiters that were found in a set
         self._files: list[tuple[Kind, str]] = []
 
     def files(self) -> list[tuple[Kind, str]]:
@@ -115,10 +116,11 @@ class _Script:
                 if found is None or re.search(r"\[[.=]", found[1:]):
                     raise _Unclear
                 # Some seds end the pattern at a delimiter inside a set. Then no `w` or `e` may follow one.
+                if delimiter not in found or delimiter in self._checked:
+                    continue
+                self._checked.add(delimiter)
                 rest = self._text[self._at - len(found) :]
-                if delimiter in found and re.search(
-                    rf"{re.escape(delimiter)}[gpiImM\d\s]*(?:[wW]|e(?![a-z]))", rest
-                ):
+                if re.search(rf"{re.escape(delimiter)}[gpiImM\d\s]*(?:[wW]|e(?![a-z]))", rest):
                     raise _Unclear
 
     def _command(self, letter: str) -> None:
