@@ -55,6 +55,7 @@ async def test_a_list_waits_behind_a_clients_call(monkeypatch):
         assert call.done() and not supervisor.busy
 
 
+@pytest.mark.slow
 def test_piped_requests_are_answered_after_a_slow_start_and_slow_work(user):
     running = []
     for quirk in ("starts slowly", "works slowly"):

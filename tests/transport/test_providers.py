@@ -30,7 +30,12 @@ async def advice_for(url, **fields):
     return shlex.split(re.search("`sayso login (.*)`", str(failure.value))[1])
 
 
-@pytest.mark.parametrize("name", PROVIDERS)
+QUICK = ("Entra", "Cognito", "Atlassian", "only localhost")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in PROVIDERS]
+)
 async def test_following_the_errors_leads_to_a_login_that_refreshes_and_is_remembered(name):
     habits, flags = PROVIDERS[name]
     provider = Provider(*habits)

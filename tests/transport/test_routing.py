@@ -20,7 +20,7 @@ from support.remote import mock
 from sayso.assistant.fetch import fetch
 from sayso.base.errors import SaysoError
 from sayso.net import outbound, routing
-from sayso.net.variables import AUTHORITY_VARIABLES, NETWORK_VARIABLES
+from sayso.net.variables import NETWORK_VARIABLES
 
 pytestmark = pytest.mark.anyio
 
@@ -47,7 +47,7 @@ def tls(tmp_path):
     return context
 
 
-@pytest.mark.parametrize("variable", [*AUTHORITY_VARIABLES, "SSL_CERT_FILE"])
+@pytest.mark.parametrize("variable", ["NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"])
 async def test_a_variable_names_an_authority_for_the_login_the_server_and_the_helper(
     variable, tls, tmp_path, monkeypatch
 ):
