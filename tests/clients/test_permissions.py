@@ -63,7 +63,10 @@ ALLOWS = {  # an allow: what it covers, and what it does not
     "Bash(git push * main)": (["git push origin main"], ["git push main", "git push a main2"]),
     "Bash(pytest tests/*)": (["pytest tests/a.py -x"], ["pytest src/a.py"]),
     r"Bash(node -e 'f\(1\)')": (["node -e 'f(1)'"], ["node -e 'f1'"]),
-    "Bash(rm:*)": (["rm a.txt"], ["rm ../a.txt", "rm ~/a.txt", "rm $X"]),
+    "Bash(rm:*)": (
+        ["rm a.txt", "rm -r b"],
+        ["rm ../a", "rm ~/a", "rm $X", "rm -r .", "rm -r *", "rm .idea/a"],
+    ),
     "Bash(cat:*)": ([], ["cat ~/notes.txt", "cat .env"]),
     "Bash(cp:*)": (["cp a b"], ["cp -r a b", "cp a ../b"]),
     "Bash(find:*)": ([], ["find . -delete", "find . -exec make {} +"]),

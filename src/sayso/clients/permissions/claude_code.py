@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sayso.clients.formats.claude_code import claude_folder, client, plain_name
-from sayso.clients.permissions.commands import command_keys
+from sayso.clients.permissions.commands import NOT_PROTECTED, command_keys
 from sayso.clients.permissions.gitignore import except_for, path_condition
 from sayso.clients.permissions.model import (
     ALLOW,
@@ -37,8 +37,6 @@ _TOOLS = {
     "Write": ["write"],
     **{name: [name] for name in ("Grep", "Glob", "LS", "MultiEdit", "NotebookEdit")},
 }
-# Claude Code asks before a write to these, whatever is allowed.
-_NOT_PROTECTED = r"^(?!.*[/\\]\.(?:git|claude|vscode|idea|husky|devcontainer)(?:[/\\]|$))"
 _DOMAIN = re.compile(r"domain:((?:\*\.)?[\w-]+(?:\.[\w-]+)*)\.?")
 
 
@@ -157,7 +155,7 @@ def _file_keys(
         return keys | {key: except_for(condition, exceptions)}
     if key == "writes":
         flags, regex = re.split(r"(?<=^\(\?i\))|^(?!\(\?i\))", condition.get("regex", ""), maxsplit=1)
-        condition["regex"] = flags + _NOT_PROTECTED + (regex and f"(?=.*?{regex})")
+        condition["regex"] = flags + NOT_PROTECTED + (regex and f"(?=.*?{regex})")
     return {"toolName": _TOOLS[tool], key: condition}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import re
 import tomllib
 from collections.abc import Sequence
@@ -10,6 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from sayso.clients.permissions.model import ALLOW, Keys, Untranslatable
+
+# Claude Code asks before a write to these, whatever is allowed.
+NOT_PROTECTED = r"^(?!.*[/\\]\.(?:git|claude|vscode|idea|husky|devcontainer)(?:[/\\]|$))"
 
 _QUOTED = re.compile(r"""\\.|'[^']*(?:'|$)|"(?:\\.|[^"\\])*(?:"|$)""", re.DOTALL)
 _OPERATOR = re.compile(r"&&|[|;\n]")
@@ -42,7 +46,10 @@ def command_keys(pattern: str, decision: str, folders: Sequence[str], wildcards:
             "commandRegex": [f"(?!.*\\s(?:{excluded})){regex}" if excluded else regex],
         }
     if program in programs()["kept_in_folder"]:
-        keys |= {"reads": {"under": list(folders)}, "writes": {"under": list(folders)}}
+        writes: Keys = {"under": list(folders), "regex": NOT_PROTECTED}
+        if program in programs()["removers"]:  # what is in a folder, and not the folder itself
+            writes["glob"] = [f"{glob.escape(folder.rstrip('/'))}/?*" for folder in folders]
+        keys |= {"reads": {"under": list(folders)}, "writes": writes}
     return keys
 
 
