@@ -30,7 +30,7 @@ def test_the_form_says_what_similar_covers_and_the_grant_covers_just_that(user, 
     form, reply = client.asked(client.start_call("send", KIM))
     choices = form["params"]["requestedSchema"]["properties"]["decision"]
     assert choices["enum"][:3] == ["deny", "once", "similar"]
-    assert "kim@example.com" in choices["enumNames"][2]
+    assert "kim@example.com" in choices["enumNames"][2] and "kim@example.com" in choices["description"]
     assert ran(client.result(reply(accept("similar"))))
     assert ran(client.call("send", {**KIM, "body": "Another text"}))
     client.asked(client.start_call("send", LEE))

@@ -32,8 +32,12 @@ def form_for(details: QuestionDetails) -> Json:
     }
     if details.caller in _SHOW_DEFAULTS:
         decision["default"] = "once"
+    # Claude Code cuts a choice at 48 characters, and gives the description a whole line.
+    notes = [f"Similar: {cut(details.similar.sentence, 400)}"] if details.similar else []
     if details.change:
-        decision["description"] = " ".join(["Changed:", *(cut(line, 160) for line in details.change[:6])])
+        notes += ["Changed:", *(cut(line, 160) for line in details.change[:6])]
+    if notes:
+        decision["description"] = " ".join(notes)
     schema = {"type": "object", "properties": {"decision": decision}, "required": ["decision"]}
     return {"mode": "form", "message": summarize(details), "requestedSchema": schema}
 
@@ -41,7 +45,7 @@ def form_for(details: QuestionDetails) -> Json:
 def _choice(details: QuestionDetails, answer: str) -> str:
     """Claude Code jumps to a choice by its first letter, so the usual ones start differently."""
     if answer == "similar" and details.similar:
-        return f"Similar, from now on: {cut(details.similar.sentence, 200)}"
+        return f"Similar: {cut(details.similar.sentence, 200)}"
     return "Once" if answer == "once" else label(details, answer)
 
 
