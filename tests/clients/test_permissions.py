@@ -64,8 +64,8 @@ ALLOWS = {  # an allow: what it covers, and what it does not
     "Bash(pytest tests/*)": (["pytest tests/a.py -x"], ["pytest src/a.py"]),
     r"Bash(node -e 'f\(1\)')": (["node -e 'f(1)'"], ["node -e 'f1'"]),
     "Bash(rm:*)": (
-        ["rm a.txt", "rm -r b"],
-        ["rm ../a", "rm ~/a", "rm $X", "rm -r .", "rm -r *", "rm .idea/a"],
+        ["rm a.txt", "rm -r ./b"],
+        ["rm ../a", "rm ~/a", "rm $X", "rm -r .", "rm -r ./", "rm -r ~/project", "rm -r *", "rm .idea/a"],
     ),
     "Bash(cat:*)": ([], ["cat ~/notes.txt", "cat .env"]),
     "Bash(cp:*)": (["cp a b"], ["cp -r a b", "cp a ../b"]),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import re
 import tomllib
 from collections.abc import Sequence
@@ -46,9 +45,7 @@ def command_keys(pattern: str, decision: str, folders: Sequence[str], wildcards:
             "commandRegex": [f"(?!.*\\s(?:{excluded})){regex}" if excluded else regex],
         }
     if program in programs()["kept_in_folder"]:
-        writes: Keys = {"under": list(folders), "regex": NOT_PROTECTED}
-        if program in programs()["removers"]:  # what is in a folder, and not the folder itself
-            writes["glob"] = [f"{glob.escape(folder.rstrip('/'))}/?*" for folder in folders]
+        writes = {"under": list(folders), "regex": NOT_PROTECTED}
         keys |= {"reads": {"under": list(folders)}, "writes": writes}
     return keys
 
