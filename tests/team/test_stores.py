@@ -14,6 +14,7 @@ from sayso.state.audit.chain import Entry, Result
 from sayso.state.audit.search import Filter, scan, search, written
 from sayso.state.audit.verify import verify
 from sayso.state.catalogs import CachedToolList
+from sayso.state.continuations import Continuation
 from sayso.state.db.database import StoreError
 from sayso.state.questions import QuestionDetails
 
@@ -65,10 +66,10 @@ def test_racing_askers_share_a_question_one_answer_counts_and_one_call_takes_it(
 def test_a_counted_grant_and_a_ticket_are_spent_exactly(stores):
     grant = answer_question(stores[0], ask(stores[0]).id, "always_tool", "me", "cli", uses=7)
     assert sum(race(stores, lambda store: store.grants.use(grant.id))) == 7
-    ticket = stores[0].continuations.issue("bound", {"n": 2**70}, 60)
+    ticket = stores[0].continuations.issue("bound", Continuation("call", state=2**70), 60)
     assert stores[1].continuations.redeem(ticket, "other") is None
     assert [*filter(None, race(stores, lambda store: store.continuations.redeem(ticket, "bound")))] == [
-        {"n": 2**70}
+        Continuation("call", state=2**70)
     ]
 
 
