@@ -12,8 +12,6 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Protocol
 
-from msgspec import structs
-
 from sayso.gate import saved
 from sayso.gate.announce import announce
 from sayso.gate.approval import Approval
@@ -22,7 +20,7 @@ from sayso.gate.conversations import Conversations
 from sayso.gate.decide import Evaluation, decide
 from sayso.gate.messages import ToolExecutionResult
 from sayso.gate.options import QUESTION_SECONDS, ApprovalOptions
-from sayso.gate.record import CallRecord, Decider, record_of
+from sayso.gate.record import CallRecord, record_of
 from sayso.gate.request import Request
 from sayso.gate.waiting import WaitingRoom
 from sayso.state.audit.chain import Result
@@ -128,16 +126,6 @@ class Gate:
     async def refuse(self, request: Request, why: str) -> CallRecord:
         """Log a call that cannot even be judged."""
         return await self._logged(CallRecord(next(self._ids), time.time(), request, "denied", None, why))
-
-    async def settle_elsewhere(self, record: CallRecord, decider: Decider, *, allowed: bool) -> CallRecord:
-        """Log how a client's own rules or dialog ended a pending call."""
-        if not allowed:
-            return await self._logged(record.denied("The client did not run it.", decider))
-        return await self._logged(
-            structs.replace(
-                record, outcome="allowed", decider=decider, question=None, started=time.perf_counter()
-            )
-        )
 
     def preview(self, request: Request) -> Evaluation:
         """Blocks. What a live call would meet, grants included. It records and spends nothing."""
