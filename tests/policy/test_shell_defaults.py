@@ -205,3 +205,12 @@ def test_links_and_odd_names_on_the_disk_count(project, name, target, harmless, 
     path.symlink_to(target) if target else path.touch()
     decisions = [project.shell(each, mode="autoEdit").decision for each in (harmless, trap)]
     assert decisions == ["allow", "ask_user"]
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/cwd"), reason="needs Linux's /proc")
+def test_a_link_to_the_commands_own_folder_is_not_resolved_as_ours(project, monkeypatch):
+    monkeypatch.chdir(project.path("src"))
+    (project.project / "here").symlink_to("/proc/self/cwd")
+    (project.project / "there").symlink_to("here/..")
+    decisions = [project.shell(each).decision for each in ("cat src/../a", "cat here/../a", "cat there/a")]
+    assert decisions == ["allow", "ask_user", "ask_user"]

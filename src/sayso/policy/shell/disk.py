@@ -6,6 +6,7 @@ import ntpath
 import os
 import posixpath
 import re
+import sys
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
@@ -16,6 +17,8 @@ from sayso.policy.shell.effects import Place
 EntryType = Literal["file", "folder", "link"]
 _MOST_ENTRIES = 200_000  # listed for one line; about a third of a second
 _DEEPEST = 200  # names in a path
+_PROCESS_LINK = re.compile(r"/proc/(?:self|thread-self|\d+)/(?:.*/)?(?:root|cwd|fd|map_files)(?:/|$)")
+_PER_PROCESS = "/proc/self/cwd"  # stands for any path that only the command can resolve
 
 
 class FileSystem(NamedTuple):
@@ -53,9 +56,26 @@ def _type_of(path: str) -> EntryType | None:
 
 def _resolve(path: str) -> str:
     try:
-        return path if HERE.is_remote(path) else os.path.realpath(path)
+        real = path if HERE.is_remote(path) else os.path.realpath(path)
+        return _PER_PROCESS if real != path and sys.platform == "linux" and _passes_process(path) else real
     except (OSError, ValueError, RecursionError):
         return path
+
+
+def _passes_process(path: str) -> bool:
+    """Whether it passes a link like /proc/self/cwd, which leads elsewhere for the command than for us."""
+    pending, links = [path], 0
+    while pending and links <= _DEEPEST:
+        folder, name = os.path.split(pending.pop().rstrip("/"))
+        if not name:
+            continue
+        pending.append(folder)
+        if os.path.islink(link := os.path.join(os.path.realpath(folder), name)):
+            if _PROCESS_LINK.match(link):
+                return True
+            pending.append(os.path.join(os.path.dirname(link), os.readlink(link)))
+            links += 1
+    return links > _DEEPEST
 
 
 LOCAL = FileSystem(_entries, _type_of, _resolve)
@@ -97,10 +117,7 @@ class Disk:
         """Whether only the command itself can tell where this leads."""
         if self._windows:
             return not re.match(r"/[A-Za-z](?:/|$)", path)
-        is_process = re.match(
-            r"/proc/(?:self|thread-self|\d+)/(?:.*/)?(?:root|cwd|fd|map_files)(?:/|$)", path
-        )
-        return bool(is_process) or path.startswith("/dev/")
+        return path.startswith("/dev/") or any(map(_PROCESS_LINK.match, (path, self.resolve(path))))
 
     def absolute(self, text: str, cwd: str) -> str:
         """The system follows links before it applies `..`."""
@@ -113,8 +130,10 @@ class Disk:
             return posixpath.normpath(path)
         reached = "/"
         for name in path.split("/"):
-            if name == ".." and reached.startswith(("/proc/", "/dev/")):
-                return "/proc/self/cwd"  # links there lead elsewhere for the command than for us
+            if name == ".." and any(
+                each.startswith(("/proc/", "/dev/")) for each in (reached, self.resolve(reached))
+            ):
+                return _PER_PROCESS
             reached = posixpath.normpath(
                 posixpath.join(self.resolve(reached) if name == ".." else reached, name)
             )
