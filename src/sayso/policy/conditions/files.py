@@ -181,6 +181,12 @@ class FileCondition:
                 return [root for roots in found for root in roots or ()]
         return None
 
+    def named_paths(self, subject: MatchInput) -> list[str]:
+        """The files and folders that any of its patterns starts from."""
+        return [
+            root for patterns in self._operators for each in patterns for root in each.roots(subject) or ()
+        ]
+
     def spellings_of(self, path: str, subject: MatchInput) -> list[str]:
         """If the path matches: the folders, files and globs by which it does."""
         if self.bind(subject)(path) != YES:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 from sayso.policy.conditions.files import FileCondition, PathTest
@@ -101,8 +102,9 @@ def _any_file(condition: FileCondition, changes: bool, subject: MatchInput) -> i
     result = UNKNOWN if touches.truncated else NO
     uses = [use for use in touches.files if use.changes == changes]
     for use in uses:
-        whole_folder = use.recursive or use.kind == "list"
+        whole_folder = use.recursive or use.kind == "list" or subject.facts.disk.is_folder(use.path)
         paths = [*use.forms, *(os.path.join(form, _ANY_NAME) for form in use.forms if whole_folder)]
+        paths += _from_other_folders(condition, use, subject)
         result = max(result, min(max(map(test, paths)), UNKNOWN if use.guessed else YES))
     if result == NO and (changes or subject.looks_into_searches):
         try:
@@ -111,6 +113,20 @@ def _any_file(condition: FileCondition, changes: bool, subject: MatchInput) -> i
         except TooManyFiles:
             return UNKNOWN
     return result
+
+
+def _from_other_folders(condition: FileCondition, use: FileUse, subject: MatchInput) -> Iterator[str]:
+    """A server that starts in the home takes "Documents/taxes/a.pdf" to a file that a rule may name."""
+    if use.relative is None:
+        return
+    disk = subject.facts.disk
+    steps = [step for step in PurePath(os.path.normpath(use.relative)).parts if step != os.pardir]
+    for named in map(PurePath, condition.named_paths(subject) if steps else ()):
+        for folder in (named, *named.parents):
+            path = str(folder.parent.joinpath(*steps))
+            # Many folders share a name, so the file must really be there, or have a place to be made in.
+            if folder.name == steps[0] and disk.exists(os.path.dirname(path) if use.changes else path):
+                yield path
 
 
 def _candidates(condition: FileCondition, use: FileUse, subject: MatchInput) -> Iterator[str]:

@@ -142,6 +142,8 @@ class _Reader:
                 expands = bool(_PATHSPEC.search(text))
             here = _on_this_machine(path, self._mounts)
             if here is None or expands:
+                # In a container `..` may follow a link, so the tidied path is only a guess.
+                here = here or _on_this_machine(posixpath.normpath(path), self._mounts)
                 self.unresolved.append((access, here or path))
             else:
                 found.append(here)

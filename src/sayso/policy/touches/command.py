@@ -29,6 +29,9 @@ def command_touches(call: ToolCall, places: Places) -> tuple[Touches, ...]:
         return parts
     # The tool's other arguments may change what any part does.
     guessed = guess(others, places, may_write=True)
+    if guessed.files:  # one of them may be the folder in which the command runs
+        in_line = guess({"command": call.args["command"]}, places, may_write=False).files
+        guessed = replace(guessed, files=(*guessed.files, *(use for use in in_line if use.relative)))
     is_steered, danger = bool(guessed_aims(others, every_text=True)), guessed_danger("", others)
     return tuple(
         replace(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from sayso.policy.places import Places
 from sayso.policy.touches.aims import guessed_danger
-from sayso.policy.touches.guess import guess
+from sayso.policy.touches.guess import guess, guessed_use, spellings, urls_within
 from sayso.policy.touches.model import FileUse, Kind, Touches, file_use
 
 if TYPE_CHECKING:
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def known_touches(known: KnownCall, places: Places) -> Touches:
     files = [*_files(known, places)]
-    files += [file_use(cast(Kind, kind), text, places, guessed=True) for kind, text in known.unresolved]
+    for kind, text in known.unresolved:
+        files += [guessed_use(cast(Kind, kind), path, places) for path in spellings(text) or [text]]
+    urls_in_code = [url for code in known.commands for url in urls_within("code", code)]
     guessed = guess(known.unknown, places, may_write=known.effect != "read")
     paths = {*known.reads, *known.searches, *known.lists, *known.writes, *known.deletes}
     aims_elsewhere = any(not isinstance(aim, str) or aim not in paths for aim in known.aims.values())
@@ -23,7 +25,7 @@ def known_touches(known: KnownCall, places: Places) -> Touches:
     deletes_folder = any(use.kind == "delete" and use.recursive for use in files)
     return Touches(
         files=(*files, *guessed.files),
-        urls=(*known.urls, *guessed.urls),
+        urls=(*known.urls, *guessed.urls, *urls_in_code),
         complete=known.complete and not known.commands and not any(use.guessed for use in files),
         does_more=not (known.edit or only_reads) or aims_elsewhere or bool(known.sql),
         truncated=guessed.truncated,

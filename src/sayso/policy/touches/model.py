@@ -30,6 +30,7 @@ class FileUse(Struct, frozen=True):
     narrowed: bool = False  # the search opens only files that fit one of `patterns`
     hidden: bool = True  # the search opens files whose names start with a dot
     ignored: bool = True  # the search opens files that git ignores
+    relative: str | None = None  # the path as written, if it may start from a folder that sayso does not know
 
     @property
     def changes(self) -> bool:
@@ -108,6 +109,8 @@ def file_use(
         shorter = os.path.normpath(text.partition("\0")[0])[:LONGEST]
         return FileUse(kind, shorter, tuple(disk.targets(shorter, places.cwd)), guessed=True)
     targets = disk.targets(text, places.cwd)
+    if text != text.strip() and text.strip():  # some clients trim a path before they use it
+        targets |= disk.targets(text.strip(), places.cwd)
     if path.startswith(PER_PROCESS) and targets != {path}:
         guessed = True
     if kind in ("write", "delete") and targets != {path}:
