@@ -141,3 +141,14 @@ def test_the_quick_test_for_plain_arguments_misses_no_path(world):
 
     check()
     assert own_files.are_plain({"text": "Hello there.", "limit": 3})
+
+
+def test_a_folder_with_the_name_of_a_secret_is_still_only_a_folder(world):
+    world.rules = [PolicyRule(decision="allow", reads={"under": "${project}/.env"})]
+    assert world.builtin("read", file_path=".env").decision == "allow"
+    assert world.builtin("read", file_path=".env/lib/server.key").guard == "secret"
+
+
+@pytest.mark.parametrize("name", [".roo/mcp.json", ".codex/agents/a.toml", ".devcontainer/devcontainer.json"])
+def test_other_clients_lists_of_servers_and_agents_are_guarded(world, name):
+    assert world.builtin("write", {"mode": "autoEdit"}, file_path=name).guard == "self-running"

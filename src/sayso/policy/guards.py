@@ -43,9 +43,18 @@ class _GuardedFiles:
         path = _plain(path)
         return bool(self._files(path) or self._folders(path)) and not self._except(path)
 
+    def lists_folder(self, path: str) -> bool:
+        return bool(self._folders(_plain(path)))
+
+    def is_spelt_by(self, text: str, path: str) -> bool:
+        """For a path that matches the text. A folder called `.env` is still only a folder above it."""
+        if path != text and inside(path, text):
+            return self.lists_folder(text)
+        return path == text or self.is_named_by(text)
+
     def guards(self, use: FileUse, path: str) -> bool:
         if use.kind == "list":  # the name of a file is no secret
-            return bool(self._folders(_plain(path)))
+            return self.lists_folder(path)
         is_parent = use.recursive and use.changes and self._parents(_plain(path))
         return self.lists(path) or bool(is_parent or self._within(_plain(path)))
 
@@ -103,10 +112,10 @@ def names_the_file(when: Conditions, raw: Mapping[str, Any], hit: GuardHit, subj
         return any(hit.pattern in word for word in words)
     condition = when.touched and (when.touched.writes if hit.guard == SELF_RUNNING else when.touched.reads)
     spellings = condition.spellings_of(hit.path, subject) if condition else []
-    if any(text == hit.path or files.is_named_by(text) for text in spellings):
+    if any(files.is_spelt_by(text, hit.path) for text in spellings):
         return True
     return any(
-        path == hit.path or (inside(hit.path, path) and files.lists(path))
+        path == hit.path or (inside(hit.path, path) and files.lists_folder(path))
         for text in (*words, *_argument_values(raw.get("args", {})))
         for path in _paths(text, subject)
     )
