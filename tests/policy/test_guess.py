@@ -1,12 +1,14 @@
-"""Denies on files and hosts, for the many ways in which tools' arguments spell them."""
+"""The guess about arguments: the files and hosts that they spell, what they aim at, and their dangers."""
 
 import json
+import os
 
 import pytest
 
 from sayso.policy.call import ToolCall
 from sayso.policy.rule import PolicyRule
 from sayso.policy.servers import recognize
+from sayso.policy.similar import similar_scope
 
 YOLO = {"mode": "yolo"}
 
@@ -80,3 +82,59 @@ def test_a_deny_on_one_host_leaves_alone_what_is_no_request(world):
         *({"body": "https://a.test is down"}, {"body": "http: a protocol"}, {"body": "see https://b.test"}),
     ):
         assert world.mcp("tool", YOLO, **args).decision == "allow", args
+
+
+@pytest.mark.parametrize(
+    ("tool", "args"),
+    [
+        *(("place_order", {"sku": "a"}), ("checkout", {}), ("book_flight", {}), ("pay_list", {})),
+        *(("send", {"to": "x", "amount_cents": 5}), ("bill", {"total": 5, "currency": "usd"})),
+        *(("execute_python", {"input": "x"}), ("bash", {"input": "x"}), ("spawn", {"argv": ["make"]})),
+        *(("sudo_exec", {"command": "make"}), ("run", {"command": "rm", "args": ["-rf", "src"]})),
+        *(("push", {"force": "true"}), ("push", {"flags": ["--force"]}), ("reset", {"mode": "hard"})),
+        *(("git_clean", {}), ("delete_repository", {"name": "a"}), ("delete_item", {"path": "src"})),
+        *(("query", {"query": "grant all on a to b"}), ("query", {"q": "/* x */ DROP FUNCTION f"})),
+        *(("query", {"queries": ["drop table a"]}), ("graph", {"query": "MATCH (n) DETACH DELETE n"})),
+    ],
+)
+def test_an_unsafe_call_of_an_unknown_tool_is_not_offered_similar(world, tool, args):
+    assert similar_scope(world.mcp(tool, **args)) is None
+
+
+@pytest.mark.parametrize(
+    ("tool", "first", "like", "unlike"),
+    [
+        ("send", {"who": "Kim <kim@a.test>"}, {"body": "b"}, {"who": "Eve <eve@a.test>"}),
+        ("send", {"data": '{"to": "kim"}'}, {"body": "b"}, {"data": '{"to": "eve"}'}),
+        ("post", {"conversation_id": "C1"}, {"text": "b"}, {"conversation_id": "C2"}),
+        ("delete_customer", {"id": 3}, {"reason": "b"}, {"id": 4}),
+        ("share", {"file_id": 3}, {"public": False}, {"public": True}),
+        ("query", {"query": "select 1"}, {"query": "select * from a"}, {"query": "lock a"}),
+        (
+            "crawl",
+            {"urls": "https://a.test/"},
+            {"urls": "https://a.test/b"},
+            {"urls": "https://a.test/,http://b"},
+        ),
+        ("search", {"query": "insert coin"}, {"query": "--help flag"}, {"query": "drop table a"}),
+        ("create_branch", {"repo": "a", "branch": "a"}, {"branch": "b"}, {"repo": "b"}),
+        ("push", {"branch": "a"}, {"message": "b"}, {"branch": "main"}),
+        ("transfer_issue", {"repo": "a"}, {"issue": 2}, {"repo": "b"}),
+        ("run_command", {"command": "make"}, {"timeout": 2}, {"sudo": 1}),
+    ],
+)
+def test_similar_fixes_what_aims_an_unknown_tool(world, tool, first, like, unlike):
+    conditions = similar_scope(world.mcp(tool, **first)).conditions
+    assert world.mcp(tool, **first | like).blockers[0].satisfies(conditions)
+    assert not world.mcp(tool, **first | unlike).blockers[0].satisfies(conditions)
+
+
+def test_a_value_cannot_pass_for_part_of_the_sentence(world):
+    scope = similar_scope(world.mcp("send", to="kim, once.\n"))
+    assert scope.sentence.startswith('Calls of send with to = "kim, once.\\n", whatever')
+
+
+@pytest.mark.skipif(os.name == "nt", reason="POSIX paths")
+@pytest.mark.parametrize("path", ["/dev/a", "/Volumes/Backup/a", "/mnt/c/Users/kim/a"])
+def test_similar_never_covers_all_devices_a_disk_or_a_windows_home(world, path):
+    assert similar_scope(world.builtin("write", file_path=path)).sentence.startswith(f"Edits of {path},")

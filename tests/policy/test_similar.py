@@ -30,6 +30,7 @@ def families(world):
     path, repo = world.path, str(world.project)
     write = lambda name: world.known("filesystem", "write_file", path=path(name), content="x")  # noqa: E731
     sql = lambda query: world.known("sqlite", "write_query", query=query)  # noqa: E731
+    free = "whatever the other arguments, in this project."
     return {
         "Edits in this project, by any tool.": [
             write("a.md"),
@@ -92,12 +93,14 @@ def families(world):
         "Calls of write_query with DELETE on orders, in this project.": [
             sql("DELETE FROM orders WHERE id = 1")
         ],
-        "Calls of send with to = kim@a.test, in this project.": [
+        "Calls of send with to = kim@a.test, whatever the other arguments, in this project.": [
             world.mcp("send", to="kim@a.test", body="a"),
             world.mcp("send", to=["kim@a.test"], body="see https://b.test"),
         ],
-        "Calls of send with to = lee@a.test, in this project.": [world.mcp("send", to="lee@a.test")],
-        "Calls of send with to = kim@a.test and hidden = eve@a.test, in this project.": [
+        "Calls of send with to = lee@a.test, whatever the other arguments, in this project.": [
+            world.mcp("send", to="lee@a.test")
+        ],
+        f"Calls of send with to = kim@a.test and hidden = eve@a.test, {free}": [
             world.mcp("send", to="kim@a.test", hidden="eve@a.test")
         ],
         "Every call of think, in this project.": [world.mcp("think", thought=text) for text in "ab"],

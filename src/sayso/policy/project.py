@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import lru_cache
 
 from sayso.policy.disk import LOCAL_DISK, Disk, inside
 
 _MARKERS = (".git", ".sayso")  # in order of preference
 _FOLDERS_OF_HOMES = ("/home", "/Users", "/var/home", "C:\\Users")
+_WINDOWS_HOME_IN_WSL = re.compile(r"/mnt/[a-z](?:/Users(?:/[^/]+)?)?")
 
 
 def find_project(folder: str | os.PathLike[str], disk: Disk = LOCAL_DISK) -> str | None:
@@ -39,7 +41,7 @@ def _is_home_or_above(folder: str, home: str, disk: Disk) -> bool:
         parent = os.path.dirname(form)
         if parent == form or form in _FOLDERS_OF_HOMES or parent in _FOLDERS_OF_HOMES or form == "/root":
             return True
-        if inside(home, form) or inside(disk.resolve(home), form):
+        if _WINDOWS_HOME_IN_WSL.fullmatch(form) or inside(home, form) or inside(disk.resolve(home), form):
             return True
     return False
 

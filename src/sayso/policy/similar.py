@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -21,6 +23,8 @@ from sayso.policy.wording import listed
 
 _MOST_VALUES = 20  # more could not be shown in a sentence
 _LONGEST_VALUE = 200
+# Devices, processes, and the roots of other disks.
+_WIDE_FOLDER = re.compile(r"/(?:dev|proc)(?:/.*)?|/(?:mnt|Volumes)(?:/[^/]+)?|(?:/run)?/media(?:/[^/]+){0,2}")
 
 
 class Scope(NamedTuple):
@@ -95,9 +99,10 @@ def _piece(stopped: Stopped) -> _Piece:
         table["args"] = {name: condition for name, (condition, _) in aims.items()}
     details = listed([*(phrase for _, phrase in aims.values()), *touched])
     if not touches.is_command:
-        return _Piece(
-            names | table, f"calls of {tool} with {details}" if details else f"every call of {tool}"
-        )
+        # The guess may have missed an argument that matters, and the person can see that.
+        free = ", whatever the other arguments" if subject.inspection.is_unknown_tool else ""
+        phrase = f"calls of {tool} with {details}{free}" if details else f"every call of {tool}"
+        return _Piece(names | table, phrase)
     if touches.scope is None:
         raise _NoScope
     command = shlex.join(touches.scope)
@@ -156,6 +161,8 @@ def _is_too_wide(folder: str, places: Places) -> bool:
     """A folder that holds this project is likely to hold the others too."""
     if folder in places.temporary and not inside(places.home, folder):
         return False
+    if _WIDE_FOLDER.fullmatch(folder):
+        return True
     holds_project = places.real_project is not None and inside(places.real_project, folder)
     return holds_project or is_home_or_above(folder, places.disk)
 
@@ -219,4 +226,10 @@ def _aim(name: str, aim: Aim, places: Places) -> tuple[Any, str]:
     values = list(dict.fromkeys(aim.values))
     if any(len(str(value)) > _LONGEST_VALUE for value in values):
         raise _NoScope
-    return {"oneOf": values}, f"{name} = {listed(map(str, values), 'or')}"
+    return {"oneOf": values}, f"{name} = {listed(map(_shown_value, values), 'or')}"
+
+
+def _shown_value(value: object) -> str:
+    """In quotes, unless it is one word: a value must not pass for a part of the sentence."""
+    is_word = isinstance(value, str) and value.isprintable() and " " not in value
+    return str(value) if is_word else json.dumps(value, ensure_ascii=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,9 +15,10 @@ from sayso.policy.places import Places
 from sayso.policy.shell.analysis import analyze
 from sayso.policy.shell.disk import LOCAL, EntryType, FileSystem
 from sayso.policy.shell.effects import Access, Effects, Place
-from sayso.policy.touches.aims import guessed_aims, guessed_danger
+from sayso.policy.touches.aims import guessed_aims
+from sayso.policy.touches.danger import guessed_danger
 from sayso.policy.touches.guess import guess, vocabulary
-from sayso.policy.touches.model import FileUse, Touches, file_use
+from sayso.policy.touches.model import FileUse, Touches, file_use, texts_in
 
 
 def command_touches(call: ToolCall, places: Places) -> tuple[Touches, ...]:
@@ -32,7 +34,8 @@ def command_touches(call: ToolCall, places: Places) -> tuple[Touches, ...]:
     if guessed.files:  # one of them may be the folder in which the command runs
         in_line = guess({"command": call.args["command"]}, places, may_write=False).files
         guessed = replace(guessed, files=(*guessed.files, *(use for use in in_line if use.relative)))
-    is_steered, danger = bool(guessed_aims(others, every_text=True)), guessed_danger("", others)
+    is_steered = bool(guessed_aims(others, every=(str,)))
+    danger = guessed_danger(call.tool, others, is_shell=True) or _danger_with_words(call, place, places.disk)
     return tuple(
         replace(
             part,
@@ -45,6 +48,16 @@ def command_touches(call: ToolCall, places: Places) -> tuple[Touches, ...]:
         )
         for part in parts
     )
+
+
+def _danger_with_words(call: ToolCall, place: Place, disk: Disk) -> str | None:
+    """Some tools take the program as `command`, and the rest of its words as a list."""
+    for name in vocabulary()["words"]:
+        if words := list(texts_in(call.args.get(name))):
+            rest = words[0] if isinstance(call.args[name], str) else shlex.join(words)
+            parts = analyze(f"{call.args['command']} {rest}", place, _file_system(disk), bash=call.is_bash)
+            return next((part.danger for part in parts if part.danger), None)
+    return None
 
 
 def split_arguments(args: Mapping[str, Any], places: Places) -> tuple[str, dict[str, Any]]:

@@ -11,8 +11,9 @@ from sayso.policy.facts import NO_FACTS, Facts
 from sayso.policy.hints import tool_hints
 from sayso.policy.lazy import lazy
 from sayso.policy.places import Places
-from sayso.policy.touches.aims import Aim, guessed_aims, guessed_danger, known_aims
+from sayso.policy.touches.aims import Aim, guessed_aims, known_aims, unknown_aims
 from sayso.policy.touches.builtin import builtin_touches
+from sayso.policy.touches.danger import deletes, guessed_danger
 from sayso.policy.touches.guess import guess
 from sayso.policy.touches.known import known_touches
 from sayso.policy.touches.model import Touches, merged
@@ -63,14 +64,23 @@ class Inspection:
         if self.is_command:
             from sayso.policy.touches.command import split_arguments
 
-            return guessed_aims(split_arguments(self._args, self.places)[1], every_text=True)
-        return guessed_aims(self._args) if self.known is None else known_aims(self.known, self._args)
+            return guessed_aims(split_arguments(self._args, self.places)[1], every=(str,))
+        if self.known is not None:
+            return known_aims(self.known, self._args)
+        return unknown_aims(self.call.tool, self._args)
+
+    @property
+    def is_unknown_tool(self) -> bool:
+        return not (self.call.is_builtin or self.is_command or self.known)
 
     @lazy
     def danger_by_name(self) -> str | None:
         """For an unknown tool. It is apart from `parts`, which the guards need on calls that just run."""
-        is_unknown = not (self.call.is_builtin or self.is_command or self.known)
-        return guessed_danger(self.call.tool, self._args) if is_unknown else None
+        if not self.is_unknown_tool:
+            return None
+        if deletes(self.call.tool) and any(self.places.disk.is_folder(use.path) for use in self.whole.files):
+            return "deletes recursively"
+        return guessed_danger(self.call.tool, self._args)
 
 
 def inspect(call: ToolCall, context: Context, facts: Facts = NO_FACTS) -> Inspection:

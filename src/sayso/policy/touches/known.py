@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, cast
 
 from sayso.policy.places import Places
-from sayso.policy.touches.aims import guessed_danger
+from sayso.policy.touches.danger import guessed_danger
 from sayso.policy.touches.guess import guess, guessed_use, spellings, urls_within
 from sayso.policy.touches.model import FileUse, Kind, Touches, file_use
 
