@@ -32,7 +32,7 @@ ROWS = [
             {
                 "kind": "missing",
                 "hint": None,
-                "message": "No hints, so clients must assume a destructive, open-world tool.",
+                "message": "No hints, so clients must assume that it can destroy data anywhere.",
             }
         ],
         "suggested": {"readOnlyHint": False, "destructiveHint": True},

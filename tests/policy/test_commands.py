@@ -89,7 +89,7 @@ def test_check_says_when_hints_are_unknown(scratch_home):
     assert not (scratch_home / ".sayso").exists()
     hints = ("--annotations", '{"readOnlyHint": true, "openWorldHint": false}')
     assert check("other", "tool", *hints, "--trust-annotations")["decision"] == "allow"
-    assert "not believed" in check("other", "tool", *hints)["near_misses"][0]["why"]
+    assert "trustAnnotations" in check("other", "tool", *hints)["near_misses"][0]["why"]
 
 
 def test_check_refuses_bad_input(tmp_path):

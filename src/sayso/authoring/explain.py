@@ -24,6 +24,7 @@ from sayso.policy.names import Names, fits
 from sayso.policy.rule import PolicyRule
 from sayso.policy.verdict import Verdict
 
+_NOT_TRUSTED = "sayso does not take the server's word for what its tools do (trustAnnotations)"
 _NEEDS = {
     "under": "an absolute or ~ path",
     "host": "a whole, plainly written URL",
@@ -150,13 +151,13 @@ def _static_misses(
         )
     hints = bound.match_hints(call, effective)
     if hints == UNKNOWN and rule.decision == "allow":
-        misses.append("toolAnnotations cannot be judged, because the server's hints are not believed")
+        misses.append(f"toolAnnotations cannot be judged, because {_NOT_TRUSTED}")
     elif hints == NO and when.claims is not None and when.match_claims(call, bound.believes) == NO:
         claims = toml(dict(call.annotations)) if call.annotations else "nothing"
         misses.append(f"toolAnnotations is {toml(when.claims)}, and the tool claims {cut(claims, 120)}")
     elif hints == NO:
         is_believed = context.trust_annotations or call.is_builtin
-        why = "" if is_believed else ", because the server's hints are not believed"
+        why = "" if is_believed else f", because {_NOT_TRUSTED}"
         misses.append(
             f"the tool counts as {effective.effect} with openWorld = {toml(effective.open_world)}{why}"
         )

@@ -25,11 +25,11 @@ _BUILT_IN = {
     "built-in:auto-vouched": "auto mode runs calls that follow from what the user wrote.",
     "built-in:local-reads": "It only reads the project, or temporary or system folders.",
     "built-in:project-edits": "This mode runs edits in the project and in temporary folders.",
-    PLAN_DENY: "Plan mode runs only tools that are believed to be read-only.",
+    PLAN_DENY: "Plan mode runs only tools that sayso knows to be read-only.",
     TRUSTED_SERVER: "The server has trust = true, and the folder is trusted.",
-    "built-in:closed-world-reads": "The tool is believed to be read-only and closed-world.",
-    "built-in:plan-asks-about-open-world-reads": "Plan mode asks before an open-world read.",
-    "built-in:auto-edit": "autoEdit mode runs tools that are believed only to add, in a closed world.",
+    "built-in:closed-world-reads": "The tool only reads, and stays within its server's own data.",
+    "built-in:plan-asks-about-open-world-reads": "Plan mode asks before a read that may reach the web.",
+    "built-in:auto-edit": "autoEdit mode runs tools that only add to their server's own data.",
 }
 _VERBS = {"allow": "allows", "ask_user": "asks the user about", "deny": "denies"}
 

@@ -70,7 +70,9 @@ def _ill_typed(given: Any) -> Iterator[HintFinding]:
 
 def _missing(hints: Mapping[str, Any]) -> Iterator[HintFinding]:
     if not hints.keys() & DEFAULTS.keys():
-        yield HintFinding("missing", None, "No hints, so clients must assume a destructive, open-world tool.")
+        yield HintFinding(
+            "missing", None, "No hints, so clients must assume that it can destroy data anywhere."
+        )
         return
     writes = hints.get("readOnlyHint") is False or (
         "readOnlyHint" not in hints and bool(hints.keys() & _FOR_WRITES)
@@ -126,7 +128,9 @@ def _doubtful(
     ):
         yield HintFinding("doubtful", "destructiveHint", f"Is marked destructive, but {suggestion.reason}.")
     if stated.get("openWorldHint") is False and _reaches_out(tool, evidence):
-        yield HintFinding("doubtful", "openWorldHint", "Claims a closed world, but seems to reach the web.")
+        yield HintFinding(
+            "doubtful", "openWorldHint", "Claims to stay within its own data, but seems to reach the web."
+        )
 
 
 def _reaches_out(tool: ListedTool, evidence: Evidence) -> bool:

@@ -41,7 +41,7 @@ def _no_hints_fit(rule: PolicyRule, known: KnownTools) -> Iterator[Finding]:
         return
     servers = sorted({tool.names.server or "" for tool in tools})
     if any(tool.claimed_effect in when.effects for tool in tools):
-        fix = "Their hints are not believed: set trustAnnotations = true on the server"
+        fix = "sayso does not take the server's word for it: set trustAnnotations = true on the server"
     else:
         fix = "None has hints that say so: state them in your config (`sayso lint tools --overrides`)"
     effects = " or ".join(sorted(when.effects))
