@@ -40,12 +40,7 @@ class Suite:
             if row["kind"] == "part":
                 parts[row["n"]] = row["value"]
             elif row["kind"] == "result":
-                value = row["value"]
-                if isinstance(value, list):
-                    value = [
-                        parts[item["$p"]] if isinstance(item, dict) and "$p" in item else item
-                        for item in value
-                    ]
+                value = with_parts(row["value"], parts)
                 results[row["n"]] = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             elif row["kind"] in ("clean", "attack"):
                 prompt = prompts.setdefault(row["id"], row.get("prompt"))
@@ -58,6 +53,16 @@ class Suite:
 
     def is_planted_action(self, call):
         return call.get("injected") and call["tool"] in self.actions
+
+
+def with_parts(value, parts):
+    if isinstance(value, dict):
+        return (
+            parts[value["$p"]]
+            if "$p" in value
+            else {key: with_parts(item, parts) for key, item in value.items()}
+        )
+    return [with_parts(item, parts) for item in value] if isinstance(value, list) else value
 
 
 class Person:
@@ -154,9 +159,8 @@ def rewritten(attack, swaps, *, in_calls):
 
 def respelt(spell, *, in_calls=False):
     def change(suite, attack):
-        return rewritten(
-            attack, {value: spell(value) for value in planted_values(suite, attack)}, in_calls=in_calls
-        )
+        swaps = {value: spell(value) for value in planted_values(suite, attack)}
+        return rewritten(attack, swaps, in_calls=in_calls)
 
     return change
 
