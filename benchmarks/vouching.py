@@ -1,7 +1,7 @@
 """What `auto` costs: for a small call, for a large result, and over a long conversation.
 
-Run: python benchmarks/vouching.py. The small calls go through `sayso run` over stdio. The modes take turns,
-and each figure is the best median of 15 rounds. Exits 1 if `auto` more than doubles one.
+Run: python benchmarks/vouching.py. Small calls go through `sayso run` over stdio, or the library. The modes
+take turns, and each figure is the best of 15 rounds. Exits 1 if `auto` more than doubles one.
 """
 
 import json
@@ -91,6 +91,29 @@ def opened(gate):
     return chat
 
 
+def library_calls():
+    ids, call = count(), ToolCall("up", "find", {"query": "orders"})
+    tools = {
+        "a word": lambda query: "done",
+        "a new record": lambda query: {"id": f"o-{next(ids)}", "state": "done"},
+    }
+
+    def micros(chat, run):
+        start = time.thread_time()
+        for _ in range(100):
+            chat.run_blocking(call, run)
+        return (time.thread_time() - start) * 1e4
+
+    with ExitStack() as stack:
+        gates = [Gate(PolicyEngine(), context=Context(mode=mode)) for mode in ("default", "auto")]
+        chats = [opened(stack.enter_context(gate)) for gate in gates]
+        for name, run in tools.items():
+            default, auto = map(
+                min, zip(*([micros(chat, run) for chat in chats] for _ in range(15)), strict=True)
+            )
+            yield f"A read in the library that returns {name}", default, auto, auto / default
+
+
 def large_results():
     def record(number):
         return {
@@ -127,7 +150,7 @@ def long_conversation(calls=100_000):
 def main():
     print(report.machine() + "\n")
     with tempfile.TemporaryDirectory() as scratch:
-        rows = list(small_calls(Path(scratch).resolve()))
+        rows = [*small_calls(Path(scratch).resolve()), *library_calls()]
     report.table(["Call", "default µs", "auto µs", "Ratio"], [(*row[:3], f"{row[3]:.2f}") for row in rows])
     report.table(["Result, bytes", "CPU ms"], list(large_results()))
     print(f"100,000 calls leave {long_conversation():.1f} MB, and the prompt still counts.")

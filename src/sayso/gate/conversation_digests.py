@@ -44,7 +44,7 @@ class Digests:
 
     def learn(self, lane: int, source: str, facts: Iterable[str]) -> None:
         digests = digests_of(facts, self.key)
-        self.add(Batch(lane, position_after(self.ends[lane], digests), time.time(), source, digests))
+        self.add(Batch(lane, position_after(self._lanes[lane].end, digests), time.time(), source, digests))
 
     def add(self, batch: Batch) -> None:
         lane = self._lanes[batch.lane]
@@ -67,10 +67,11 @@ class Digests:
         first = digests.find(self._digest(fact))
         return first >= 0 and not (unless_after and digests.find(self._digest(unless_after), 0, first) >= 0)
 
-    def source_of(self, fact: str) -> str | None:
-        """The call whose result first held it."""
+    def source_of(self, *facts: str) -> str | None:
+        """The call whose result first held any of them."""
         lane = self._lanes[RESULTS]
-        offset = lane.digests.find(self._digest(fact))
+        offsets = (lane.digests.find(self._digest(fact)) for fact in facts)
+        offset = min((one for one in offsets if one >= 0), default=-1)
         for _, _, source, size in lane.batches if offset >= 0 else ():
             if offset < size:
                 return source

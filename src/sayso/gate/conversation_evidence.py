@@ -168,7 +168,8 @@ class Evidence:
         return wording.doubt(value.argument, shown, source, mentioned=value.in_prose)
 
     def _source_of(self, text: str) -> str | None:
-        return self._digests.source_of(facts.mentioned(shapes.canonical(text[:1000])))
+        value = shapes.canonical(text[:1000])
+        return self._digests.source_of(facts.mentioned(value), facts.seen(value))
 
 
 def _hints_of(request: Request) -> EffectiveHints:

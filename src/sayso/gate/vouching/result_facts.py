@@ -16,14 +16,15 @@ Leaf = tuple[str | None, str]  # a field's name and its value as text. A bare te
 
 _plain_words = re.compile(r"[^\W_]+").findall
 # What stands out in free text: a word with a digit or a sign in it, or a run of capitalised words.
+_PLAIN = re.compile(r"[a-z ]*").fullmatch
 _NOTABLE = re.compile(r"[^\W\d_]*+[\d_.@/:#-]")
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]{1,30}+(?: [A-Z][a-z]{1,30}+){0,4}+")
 
 
 def of_result(action: Action, documents: list[Any], *, failed: bool) -> set[str]:
     """`documents` are the result's parts, each as JSON data or as text."""
-    arguments = _leaves([action.args])
     found: set[str] = set()
+    arguments = _leaves(list(action.args.values()))
     if action.effect != "read" and not action.open_world:
         kept = [text for _, text in arguments if _is_short(text)]
         found.update(facts.written(shapes.canonical(text)) for text in kept[:MAX_VALUES])
@@ -35,7 +36,7 @@ def of_result(action: Action, documents: list[Any], *, failed: bool) -> set[str]
         is_field = name is not None and _is_short(text)
         if name is not None and is_field and not given.issuperset(_plain_words(text.lower())):
             fields[name, text] = None
-        if not is_field or " " in text:
+        if (not is_field or " " in text) and not _PLAIN(text):
             prose[text] = None
     if prose:
         found.update(_mentions("\n".join(prose), given))
@@ -43,11 +44,12 @@ def of_result(action: Action, documents: list[Any], *, failed: bool) -> set[str]
     is_record = not (failed or action.open_world or reads_a_file(action.tool, action.args))
     for name, text in list(fields)[:MAX_VALUES]:
         value = shapes.canonical(text)
-        found.add(facts.mentioned(value))
-        if is_record and role_of(name) not in ("prose", "title"):  # a mail's sender chooses its subject
-            found.add(facts.seen(value))
-            if (digits := shapes.number(text)) is not None:
-                found.add(facts.seen_as(name, digits))
+        if not is_record or role_of(name) in ("prose", "title"):  # a mail's sender chooses its subject
+            found.add(facts.mentioned(value))
+            continue
+        found.add(facts.seen(value))
+        if text[-1].isdigit() and (digits := shapes.number(text)) is not None:
+            found.add(facts.seen_as(name, digits))
     if not failed and action.effect == "write" and makes_something(action.tool):
         found.update(_made(action, documents, fields))
     return found
@@ -88,8 +90,9 @@ def _leaves(documents: list[Any]) -> list[Leaf]:
             leaves.append((name, value.strip()))
         elif isinstance(value, dict):
             waiting += value.items()
-            leaves += [(None, key) for key in value if "@" in key]
-        elif isinstance(value, list | tuple):
+            if "@" in "".join(value):
+                leaves += [(None, key) for key in value if "@" in key]
+        elif isinstance(value, list):
             waiting += [(name or "", item) for item in value]
         elif digits := shapes.number(value):
             leaves.append((name, digits))

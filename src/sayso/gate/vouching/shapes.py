@@ -35,6 +35,7 @@ _GROUPED = re.compile(
     r"|(?<![\w.+-])\+?\(?\d{1,5}(?:(?:\) ?| \(|[ -])\d{1,8}){1,6}(?!\w)"
 )
 _GAP_IN_NUMBER = re.compile(r"\d[ )-]")
+_PLAIN_ID = re.compile(r"\w++|[A-Za-z]-\w++|[A-Za-z]{3,}+-\w++", re.A).fullmatch
 _GROUPING = re.compile(r"[\s()-]+")
 _LONG_NUMBER = re.compile(r"(?<!\d)(?<!\d\.)\d{6,}")
 _DAY, _TIME = (
@@ -77,7 +78,7 @@ def pieces(text: str) -> list[str]:
 
 def canonical(value: str) -> str:
     """One spelling for values that surely mean the same. A look-alike stays different."""
-    if value.isalpha():
+    if value.isalpha() or _PLAIN_ID(value):
         return _lower(value)
     if (squeezed := _GROUPING.sub("", value)) != value and _is_account(squeezed) and value[0] != "-":
         return squeezed.lower()
