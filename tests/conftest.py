@@ -13,7 +13,7 @@ pytest.register_assert_rewrite("support")
 from support import network, peers, postgres  # noqa: E402
 from support.gateway import User, assert_no_bug  # noqa: E402
 
-pytest_plugins = ["support.forks", "support.slow"]
+pytest_plugins = ["support.browser", "support.forks", "support.slow"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]

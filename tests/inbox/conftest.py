@@ -1,12 +1,10 @@
 import asyncio
-import shutil
 import subprocess
 import sys
 import threading
 import time
 
 import pytest
-from support import peers
 
 from sayso import CallRefused, Gate, ToolCall
 from sayso.cli.state import store_at
@@ -31,12 +29,13 @@ class Agent:
         self._thread.start()
         self._calls = []
 
-    def call(self, tool, args=None, server="files", **who):
-        """A future of "allowed" or "denied"."""
+    def call(self, tool, args=None, server="files", through=None, **who):
+        """A future of "allowed" or "denied". With no server, it is a client's built-in tool."""
+        call = ToolCall(server, tool, args or {}, **who) if server else ToolCall.builtin(tool, args, cwd=".")
 
         async def outcome():
             try:
-                await self.gate.run(ToolCall(server, tool, args or {}, **who), lambda **_: "done")
+                await (through or self.gate).run(call, lambda **_: "done")
             except CallRefused:
                 return "denied"
             return "allowed"
@@ -54,6 +53,17 @@ class Agent:
         (call.id,) = new
         return call
 
+    def ask_to_run(self, command):
+        return self.ask("shell", {"command": command}, server=None)
+
+    def ask_to_write(self, path, content):
+        return self.ask("write", {"file_path": str(path), "content": content}, server=None)
+
+    def rules(self, text):
+        (self.home / "policies").mkdir(exist_ok=True)
+        (self.home / "policies/rules.toml").write_text(text)
+        time.sleep(0.05)  # a gate looks at its files every 10 ms
+
     def waiting(self):
         return self.store.questions.open_ids()
 
@@ -70,10 +80,20 @@ class Agent:
 
 @pytest.fixture
 def agent(scratch_home, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    project = tmp_path / "shop"
+    (project / ".git").mkdir(parents=True)
+    monkeypatch.chdir(project)
     agent = Agent(scratch_home / ".sayso")
+    agent.project = project
     yield agent
     agent.close()
+
+
+@pytest.fixture
+def owner(agent, user):
+    """The `user` whose home and project are the agent's, for real gateways."""
+    user.home, user.project, user.env["SAYSO_HOME"] = agent.home, agent.project, str(agent.home)
+    return user
 
 
 @pytest.fixture
@@ -86,31 +106,3 @@ def web(agent):
         yield process
         process.terminate()
         assert (process.stderr.read(), process.wait()) == ("", 0)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import Error, expect, sync_playwright
-
-    expect.set_options(timeout=20_000)
-    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    with sync_playwright() as playwright:
-        try:
-            browser = playwright.chromium.launch(executable_path=found)
-        except Error:
-            peers.missing("Chromium is neither on PATH nor installed by Playwright")
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(browser):
-    """A test fails if the page throws, breaks its CSP, opens a dialog or loads from elsewhere."""
-    with browser.new_context(viewport={"width": 1200, "height": 900}) as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))
-        page.on("request", lambda one: one.url.startswith("http://127.0.0.1:") or faults.append(one.url))
-        yield page
-    assert faults == []

@@ -1,11 +1,13 @@
-"""Notifications, sent to a stand-in for the system's program."""
+"""Notifications: through the real program to a bus of the test's own, and to a stand-in for that program."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+from support import peers
 from support.wire import until
 
 from sayso.inbox.desktop import _command
@@ -21,6 +23,8 @@ while not os.path.exists("returned"):
 with open("shown", "a") as file:
     print(json.dumps(sys.argv[1:]), file=file)
 """
+BUS = """<busconfig><type>session</type><listen>unix:tmpdir=/tmp</listen><policy context="default">
+<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
 CALLER = """
 import sys, threading
 from sayso.inbox.desktop import notify
@@ -57,6 +61,52 @@ def test_a_gateway_announces_a_question_without_its_arguments(user):
     shown = user.project / "shown"
     text = until(lambda: shown.exists() and shown.read_text())
     assert "delete on mock" in text and "private" not in text
+
+
+@pytest.fixture
+def session_bus(tmp_path):
+    """The address of a new D-Bus, and a connection that stands for the desktop on it."""
+    if not (shutil.which("dbus-daemon") and shutil.which("notify-send", path=os.defpath)):
+        peers.missing("dbus-daemon and notify-send are not both installed")
+    from jeepney.bus_messages import message_bus
+    from jeepney.io.blocking import open_dbus_connection
+
+    config = tmp_path / "bus.conf"
+    config.write_text(BUS)
+    with subprocess.Popen(
+        ["dbus-daemon", f"--config-file={config}", "--print-address"], stdout=subprocess.PIPE, text=True
+    ) as daemon:
+        try:
+            address = daemon.stdout.readline().strip()
+            with open_dbus_connection(address) as desktop:
+                desktop.send_and_get_reply(message_bus.RequestName("org.freedesktop.Notifications"))
+                yield address, desktop
+        finally:
+            daemon.terminate()
+
+
+@linux
+@pytest.mark.slow
+def test_a_waiting_question_reaches_the_desktop(user, session_bus):
+    from jeepney import HeaderFields, MessageType, new_method_return
+
+    address, desktop = session_bus
+    user.env |= {"PATH": os.defpath, "DBUS_SESSION_BUS_ADDRESS": address}
+    user.run(user.mock()).start_call("delete", {"path": "private"})
+    replies = {
+        "GetServerInformation": ("ssss", ("test", "test", "1", "1.2")),
+        "GetCapabilities": ("as", (["body"],)),
+        "Notify": ("u", (1,)),
+    }
+    member = None
+    while member != "Notify":
+        message = desktop.receive(timeout=30)
+        if message.header.message_type == MessageType.method_call:
+            member = message.header.fields[HeaderFields.member]
+            desktop.send(new_method_return(message, *replies[member]))
+    program, _, _, title, body = message.body[:5]
+    assert (program, title) == ("sayso", "sayso: delete on mock")
+    assert "sayso inbox" in body and "private" not in body
 
 
 @linux

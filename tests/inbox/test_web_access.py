@@ -26,7 +26,15 @@ def request(url, body=None, **headers):
 def test_only_the_token_from_the_right_host_and_origin_answers(agent, web):
     call = agent.ask("write")
     url, once, good = f"{web.url}api/questions/{call.id}", '{"answer":"once"}', f"Bearer {web.token}"
-    for path in ("state", "history", "tools", f"questions/{call.id}", f"state?token={web.token}"):
+    for path in (
+        "state",
+        "history",
+        "tools",
+        "grants",
+        "conversation",
+        f"questions/{call.id}",
+        f"state?token={web.token}",
+    ):
         assert request(f"{web.url}api/{path}").status == 401
     assert request(f"{web.url}api/grants/g1/revoke", "{}").status == 401
     assert request(url, once, Authorization=f"{good}0").status == 401
@@ -57,11 +65,13 @@ def test_bad_requests_say_why_and_answer_nothing(agent, web):
         ("[]", 400, "Expected `object`"),
         ('{"answer":"yes"}', 409, "Use one of: deny, once"),
         ('{"answer":"always_reads"}', 409, "would not take effect"),
-        ('{"answer":"once","uses":2}', 409, "takes no limit"),
-        ('{"answer":"always_tool","uses":0}', 400, "$.uses"),
-        ('{"answer":"always_tool","seconds":-1}', 400, "$.seconds"),
+        ('{"answer":"once","uses":"2"}', 409, "takes no limit"),
+        ('{"answer":"always_tool","uses":"0"}', 409, "not a number of calls"),
+        ('{"answer":"always_tool","time":"-1"}', 409, "not a duration"),
+        ('{"answer":"session","everyone":true}', 409, "cannot be for everyone"),
+        ('{"answer":"once","message":"x"}', 409, "only a denial"),
         ('{"answer":"always_tool","minutes":5}', 400, "unknown field `minutes`"),
-        (" " * 5000, 413, "too large"),
+        (" " * 20_000, 413, "too large"),
     ]:
         response = request(f"{web.url}api/questions/{call.id}", body, Authorization=f"Bearer {web.token}")
         assert (response.status, cause in json.loads(response.text)["error"]) == (status, True), response.text

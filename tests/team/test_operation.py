@@ -3,6 +3,8 @@
 import base64
 import hmac
 import json
+import subprocess
+import sys
 import time
 
 import pytest
@@ -14,6 +16,11 @@ from support.wire import ERAS, ran, text_of, until
 KEY = b"0123456789abcdef01234567"
 TRACE = "0af7651916cd43dd8448eb211c80319c"
 PARENT = f"00-{TRACE}-00f067aa0ba902b7-01"
+PROGRAM = """
+import contextlib, sayso
+with contextlib.suppress(sayso.CallRefused):
+    sayso.Gate.from_home(timeout=0).authorize_blocking(sayso.ToolCall(None, "send"))
+"""
 
 
 def hooked(team, site):
@@ -43,6 +50,20 @@ def test_the_webhook_is_signed_redacted_retried_and_sent_once_a_question(team, s
     assert (data["id"], data["principal"], data["tool"]) == (team.questions()[0].id, "bot", "write")
     assert data["args"] == {"path": "a.txt", "password": "[redacted]"} and b"hunter2" not in body
     assert data["inbox"] == "https://sayso.example.com/inbox/"
+
+
+def test_a_gateway_over_stdio_and_a_program_that_ends_at_once_also_post(team, site):
+    address = site.url.replace("127.0.0.1", "localhost")  # a name must be looked up even while Python exits
+    team.settings(f'webhookUrl = "{address}"', f'webhookSecret = "{KEY.decode()}"')
+    client = team.user.serve("--wait", 0)
+    for _ in range(2):
+        assert not ran(client.call("mock__write"))
+    client.close()
+    done = subprocess.run([sys.executable, "-c", PROGRAM], env=team.user.env, capture_output=True, text=True)
+    assert done.stderr == ""
+    posted = [json.loads(body)["data"] for _, body in site.posted]
+    assert [(one["server"], one["tool"]) for one in posted] == [("mock", "write"), (None, "send")]
+    assert [one["id"] for one in posted] == [one.id for one in team.questions(2)]
 
 
 def test_a_stuck_or_refusing_receiver_holds_up_no_call(team, site):

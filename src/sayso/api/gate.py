@@ -145,7 +145,8 @@ class Gate(BaseGate):
             now = config.current()
             said = now.servers[server].policy() if server in now.servers else {}
             overrides = said.pop("annotations", {})
-            return Setting(now.engine, now.context(**said), now.wait, overrides, now.limits, now.inbox.notify)
+            context = now.context(**said)
+            return Setting(now.engine, context, now.wait, overrides, now.limits, now.inbox.notify, now.team)
 
         gate = cls.__new__(cls)
         host = Host(

@@ -23,7 +23,7 @@ from sayso.gate.loops import block_on
 from sayso.gate.options import ApprovalOptions
 from sayso.gate.record import CallRecord
 from sayso.gate.request import Caller, Request, ToolContext
-from sayso.inbox import desktop
+from sayso.inbox import desktop, webhook
 from sayso.policy.call import ToolCall
 from sayso.state.db.database import StoreError
 from sayso.state.store import Store
@@ -229,6 +229,7 @@ class Host:
             wait=setting.wait,
             inbox=self._inbox,
             max_questions=setting.limits.max_open_questions,
+            on_question=webhook.announcer(setting.team),
             on_unseen=desktop.announce if setting.notify and not wiring_of(self.gate.bus).approvers else None,
         )
 

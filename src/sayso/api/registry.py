@@ -14,6 +14,7 @@ from sayso.gate.request import ToolContext
 from sayso.policy.call import Context, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.state.config.limits import Limits
+from sayso.state.config.team import Team
 
 _MOST_LEARNED = 1024  # models invent tool names
 
@@ -27,6 +28,7 @@ class Setting(NamedTuple):
     overrides: Mapping[str, Json] = {}
     limits: Limits = Limits()
     notify: bool = False
+    team: Team = Team()
 
 
 class ToolRegistry:

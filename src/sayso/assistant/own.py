@@ -18,7 +18,7 @@ from sayso.gate.gate import Gate
 from sayso.gate.options import ApprovalOptions
 from sayso.gate.record import CallRecord, Outcome
 from sayso.gate.request import AskedUpstream, Request, ToolContext
-from sayso.inbox import desktop
+from sayso.inbox import desktop, webhook
 from sayso.state.catalogs import CachedToolList
 from sayso.state.config.parent_gateway import ParentGateway
 from sayso.state.config.servers import ServerConfig
@@ -100,6 +100,7 @@ class OwnTarget:
             refresh=request,
             wait=snapshot.wait,
             max_questions=snapshot.limits.max_open_questions,
+            on_question=webhook.announcer(snapshot.team),
             on_unseen=desktop.announce if snapshot.inbox.notify else None,
             progress=origin.report,
             while_waiting=origin.clocks_stopped,

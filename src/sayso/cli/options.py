@@ -17,7 +17,6 @@ from sayso.state.config.servers import ServerConfig
 from sayso.state.config.sources import Options
 
 Command = Callable[..., Any]
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _PATH = click.Path(path_type=Path)
 
 
@@ -102,14 +101,3 @@ def server_from(
         raise click.BadParameter(fault, param_hint="--url")
     pairs = {key: value.strip() for key, _, value in (header.partition(":") for header in headers)}
     return ServerConfig(name=name or name_of_url(url), url=url, headers=pairs, sse=sse)
-
-
-def duration(text: str) -> float:
-    """Seconds, from text such as 90s, 30m or 1h30m. For use as an option's `type`."""
-    part = r"(\d{1,9}(?:\.\d+)?)([smhdw])"
-    if not re.fullmatch(f"(?:{part})+", text):
-        raise ValueError(f"{text!r} is not a duration; write it like 90s, 30m, 2h or 7d")
-    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, text))
-    if not seconds:
-        raise ValueError("a duration must be more than zero")
-    return seconds

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import time
+from contextlib import suppress
+
+from msgspec import structs
 
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import dumps, loads
 from sayso.gate.decide import is_for, scope_of
+from sayso.gate.summary import limits_of
 from sayso.state import catalogs, grants, questions
+from sayso.state.audit.chain import Entry, entries
 from sayso.state.audit.redact import redact
-from sayso.state.db.database import Reader, Transaction
+from sayso.state.db.database import Reader, StoreError, Transaction
 from sayso.state.grants import Grant
 from sayso.state.questions import Question, QuestionDetails
 from sayso.state.store import Store
@@ -50,6 +54,8 @@ def answer_question(
     """Record the first answer, and return the grant that it made. Raises AnswerError."""
     if answer not in SCOPES and (seconds or uses or everyone):
         raise AnswerError(f"{answer} settles one call, so it takes no limit and cannot be widened")
+    if everyone and answer == "session":
+        raise AnswerError("a session has one caller, so its grant cannot be for everyone")
     if message and answer != "deny":
         raise AnswerError("only a denial takes a message for the agent")
     if any(limit is not None and not limit > 0 for limit in (seconds, uses)):
@@ -61,21 +67,20 @@ def answer_question(
         question = next(iter(questions.select(db, "id = ? AND state = 'open'", id)), None)
         if question is None:
             raise QuestionGone(f"no question {id} is open; `sayso pending` lists those that are")
+        store.questions.minding_ended_holders([question])
         details = question.details
         if answer not in details.offers:
             raise AnswerError(f"{answer} would not take effect here. Use one of: {', '.join(details.offers)}")
         if answer != "deny":
             _accept_definition(db, question)
         if answer in SCOPES:
-            if answer == "session" and not store.local:
-                seconds = seconds or _SHARED_SESSION_SECONDS
-            grant = grant_for(details, answer, approver, seconds, uses, everyone)
+            grant = grant_for(store, question, answer, approver, seconds, uses, everyone)
             log_grant(store, "grant", grant, approver, channel)  # first: none is in force unrecorded
-            _save(db, grant, question, answer, channel)
+            _save(store, db, grant, question, answer, channel)
         else:
             questions.settle(db, id, "answered", answer, approver, channel, message=message or None)
     if answer == "deny" and not question.attended:
-        _log_late_denial(store, details, approver, channel)
+        _log_late_denial(store, details, approver, channel, message)
     return grant
 
 
@@ -95,20 +100,38 @@ def log_grant(store: Store, kind: str, grant: Grant, approver: str | None, chann
     where = {"server": grant.server or None, "tool": grant.tool or None, "principal": grant.principal}
     store.record_event(
         kind,
-        f"scope: {grant.sentence or grant.scope}",
+        "; ".join(
+            [f"scope: {grant.sentence or grant.scope}", *(limits_of(grant) if kind == "grant" else ())]
+        ),
         approver,
         rule=f"grant:{grant.id}",
         channel=channel,
+        subagent=grant.subagent,
+        project=grant.project,
         **where,
     )
 
 
-def _log_late_denial(store: Store, details: QuestionDetails, approver: str | None, channel: str) -> None:
+def logged_call(store: Store, call_id: str | None) -> Entry | None:
+    """How a call stands in the audit log. Raises StoreError."""
+    return next(entries(store.audit.log(), "id = ?", call_id), None) if call_id else None
+
+
+def _log_late_denial(
+    store: Store, details: QuestionDetails, approver: str | None, channel: str, message: str | None
+) -> None:
     """No call is waiting to record it, and there may be no retry."""
     args, redacted = redact(details.args)
     call = {"server": details.server, "tool": details.tool, "args": args, "redacted": int(redacted)}
     who = {"principal": details.principal, "subagent": details.subagent, "channel": channel}
     store.record_event("deny", "a pending call", approver, outcome="denied", answer="deny", **call, **who)
+    with suppress(StoreError):  # the denial itself is on record by now
+        if (row := logged_call(store, details.call_id)) and row.outcome == "pending":
+            reason = "The user declined it after it had stopped waiting" + (
+                f": {message}" if message else "."
+            )
+            denial = {"answer": "deny", "approver": approver, "channel": channel}
+            store.audit.record(structs.replace(row, outcome="denied", reason=reason, **denial))
 
 
 def _is_for(grant: Grant, details: QuestionDetails) -> bool:
@@ -154,8 +177,14 @@ def _other_open(db: Reader, grant: Grant, answered: Question) -> list[Question]:
     return questions.select(db, "state = 'open' AND server = ? AND id != ?", grant.server, answered.id)
 
 
+def grant_id_for(question_id: str) -> str:
+    """A question makes one grant at most. So whoever lost the reply to an answer can still find its grant."""
+    return f"g{question_id}"
+
+
 def grant_for(
-    details: QuestionDetails,
+    store: Store,
+    question: Question,
     answer: str,
     approver: str | None,
     seconds: float | None = None,
@@ -163,9 +192,11 @@ def grant_for(
     everyone: bool = False,
 ) -> Grant:
     """The grant that an answer would make."""
-    now, scope = time.time(), SCOPES[answer]
+    now, scope, details = time.time(), SCOPES[answer], question.details
+    if scope == "session" and not store.local:
+        seconds = seconds or _SHARED_SESSION_SECONDS
     grant = Grant(
-        id=f"g{os.urandom(4).hex()}",
+        id=grant_id_for(question.id),
         scope=scope,
         server=details.server or "",
         identity=details.identity,
@@ -212,9 +243,9 @@ def _pins(db: Reader, grant: Grant, details: QuestionDetails) -> dict[str, str]:
     return pins
 
 
-def _save(db: Transaction, grant: Grant, answered: Question, answer: str, channel: str) -> None:
+def _save(store: Store, db: Transaction, grant: Grant, answered: Question, answer: str, channel: str) -> None:
     """Store the grant, and release the waiting questions that it covers, the answered one first."""
-    for question in (answered, *also_released(db, grant, answered)):
+    for question in (answered, *store.questions.minding_ended_holders(also_released(db, grant, answered))):
         if grant.uses_left == 0:
             break
         # A waiting call gets its use now, so that no other can take it. A later retry draws its own.

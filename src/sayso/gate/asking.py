@@ -5,15 +5,18 @@ from __future__ import annotations
 import os
 
 from sayso.gate.decide import Evaluation, source_of
+from sayso.gate.edited_files import edited_files
 from sayso.gate.options import QUESTION_SECONDS, ApprovalOptions
 from sayso.gate.record import CallRecord
 from sayso.gate.request import Request
+from sayso.policy.blockers import Stopped
 from sayso.policy.describe import describe
 from sayso.policy.hints import tool_hints
 from sayso.policy.similar import similar_scope
+from sayso.policy.touches.inspection import touches_of
 from sayso.policy.verdict import GrantScope
 from sayso.state import catalogs
-from sayso.state.questions import Question, QuestionDetails, SimilarOffer
+from sayso.state.questions import AskedPart, Question, QuestionDetails, SimilarOffer
 from sayso.state.store import Store
 
 
@@ -22,6 +25,8 @@ def open_question(store: Store, record: CallRecord, options: ApprovalOptions, ag
     assert record.evaluation
     request, listing = record.request, record.request.tool.listing
     details = details_of(request, record.evaluation, wide_answers=options.wide_answers)
+    details.call_id = record.id
+    details.files = edited_files(request) if options.inbox else {}
     details.reworded_key = request.key_without_wording() if again else None
     # What an answer will pin must be in the store, for whichever process takes the answer.
     if not catalogs.has_definition(store.state, details.catalog):
@@ -71,6 +76,9 @@ def details_of(request: Request, evaluation: Evaluation, *, wide_answers: bool =
         action=describe(call, context, request.facts),
         warning=doubt if doubt and doubt in verdict.message else None,
         runs_commands=isinstance(call.args.get("command"), str),
+        parts=_asked_parts(evaluation),
+        danger=touches_of(call, context, request.facts).danger,
+        guard=verdict.guard,
         cwd=(call.cwd or context.workspace) if call.is_builtin else None,
         caller=request.caller.name,
         principal=call.principal,
@@ -84,6 +92,14 @@ def details_of(request: Request, evaluation: Evaluation, *, wide_answers: bool =
     )
     details.offers = _offers(details, wide_answers)
     return details
+
+
+def _asked_parts(evaluation: Evaluation) -> list[AskedPart]:
+    """The whole line counts only if none of its parts is to blame."""
+    subjects = [blocker.subject for blocker in evaluation.uncovered if isinstance(blocker, Stopped)]
+    subjects = [subject for subject in subjects if not subject.is_compound_line] or subjects
+    parts = {one.part.text: AskedPart(one.part.text, one.touches.danger) for one in subjects if one.part}
+    return [*parts.values()]
 
 
 def _offers(details: QuestionDetails, wide_answers: bool) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from sayso.base.durations import in_words
 from sayso.base.jsontext import dumps
 from sayso.base.text import cut, visible
 from sayso.state.grants import Grant
@@ -21,10 +22,21 @@ LABELS = {
     "always_server": "Always allow this server",
 }
 _EFFECTS = {"read": "only reads", "write": "adds data", "destructive": "may change or delete data"}
+_BUILT_IN_EFFECTS = {
+    "shell": "runs a command",
+    "read": "reads a file",
+    "search": "searches files",
+    "write": "writes a file",
+    "edit": "edits a file",
+    "fetch": "reads from the web",
+    "web_search": "searches the web",
+}
 # Where a call acts matters more than what it carries.
 TARGET = re.compile(
     r"command|cmd|path|file|dir|source|dest|target|ur[li]|host|sql|query|repo|branch|^to$", re.I
 )
+_PATH = re.compile(r'"?(?:[A-Za-z]:|[\w.~-]*)[/\\][^\n;|&$`<>]{1,4096}')
+_LONGEST_NAME = 48
 
 
 def summarize(details: QuestionDetails) -> str:
@@ -61,13 +73,28 @@ def covered_by(grant: Grant) -> str:
     }[grant.scope]
 
 
+def limits_of(grant: Grant) -> list[str]:
+    """Whom a new grant serves and when it ends, as far as it says."""
+    limits = [
+        grant.everyone and "for everyone",
+        grant.expires and f"for {in_words(grant.expires - grant.created)}",
+        grant.uses_left and f"for {grant.uses_left:,} call{'s' * (grant.uses_left != 1)}",
+    ]
+    return [limit for limit in limits if isinstance(limit, str)]
+
+
 def effect_text(details: QuestionDetails) -> str:
     """What a call of the tool does, as far as that is known. It goes after "this call"."""
-    unknown = not details.believed and details.effect == "destructive" and details.open_world
-    if unknown:
+    if details.cwd and details.tool in _BUILT_IN_EFFECTS:
+        return _BUILT_IN_EFFECTS[details.tool]
+    return tool_effect(details.effect, details.open_world, believed=details.believed)
+
+
+def tool_effect(effect: str, open_world: bool, *, believed: bool) -> str:
+    if not believed and effect == "destructive" and open_world:
         return "may do anything: sayso does not know what this tool does"
-    effect = _EFFECTS[details.effect] + (", and may reach outside services" if details.open_world else "")
-    return effect if details.believed else f"{effect}, says the server"
+    text = _EFFECTS[effect] + (", and may reach outside services" if open_world else "")
+    return text if believed else f"{text}, says the server"
 
 
 def _headline(details: QuestionDetails) -> str:
@@ -99,8 +126,18 @@ def arguments(args: dict[str, Any], width: int = WIDTH) -> str:
         if shown and room < min(len(texts[name]), 18):
             return " ".join((*shown, more))
         kept_back = sum(min(len(other) + len(texts[other]) + 2, 32) for other in rest[:3])
-        shown.append(f"{label}={cut(texts[name], max(room - kept_back, min(room, width * 3 // 5)))}")
+        shown.append(f"{label}={shorten(texts[name], max(room - kept_back, min(room, width * 3 // 5)))}")
     return " ".join(shown)
+
+
+def shorten(text: str, width: int) -> str:
+    """`cut`, except that a path loses its start and keeps its file's name."""
+    if len(text) <= width or not _PATH.fullmatch(text):
+        return cut(text, width)
+    quote = '"' if text.startswith('"') else ""
+    name = re.split(r"[/\\]", text.rstrip('/\\"'))[-1]
+    tail = text[-max(width - len(quote) - 1, min(len(name) + 2, _LONGEST_NAME)) :]
+    return cut(text, len(text)) if len(tail) + 2 >= len(text) else f"{quote}…{cut(tail, len(tail))}"
 
 
 def _text(value: Any) -> str:

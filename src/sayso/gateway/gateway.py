@@ -30,6 +30,7 @@ from sayso.state.config.live import LiveConfig
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.snapshot import Snapshot
 from sayso.state.db.database import StoreError
+from sayso.state.gateway_starts import GatewayStart
 
 _WATCH_SECONDS = 0.5
 OnServerMessage = Callable[["Gateway", Supervisor, Connection, Message, Pending | None], None]
@@ -181,7 +182,7 @@ class Gateway:
 
     def on_tools(self, upstream: Supervisor, listing: ToolList, unannounced: bool) -> None:
         store, config, connection = self.gate.store, upstream.config, upstream.connection
-        tools = upstream.tools_page["tools"]
+        tools, options = upstream.tools_page["tools"], self._snapshot.options
         catalog = CachedToolList(
             server=config.name,
             identity=upstream.identity,
@@ -191,6 +192,7 @@ class Gateway:
             trust=config.trust,
             overrides=config.annotations,
             known_server=upstream.known_server,
+            starts={str(options.folder): GatewayStart.now(options, self._single)},
         )
 
         def keep() -> None:

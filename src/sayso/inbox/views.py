@@ -5,8 +5,9 @@ from __future__ import annotations
 from datetime import UTC, datetime
 
 from sayso.base.jsontext import Json, loads
+from sayso.base.text import cut
 from sayso.gate.answers import SCOPES
-from sayso.gate.summary import covered_by, effect_text, summarize
+from sayso.gate.summary import arguments, covered_by, effect_text, summarize
 from sayso.state.audit.chain import Entry
 from sayso.state.grants import Grant
 from sayso.state.questions import Question
@@ -40,6 +41,7 @@ def question_view(question: Question) -> Json:
         "principal": details.principal,
         "subagent": details.subagent,
         "workspace": details.workspace,
+        "waiting": question.attended,
         "created": timestamp(question.created),
         "expires": timestamp(question.expires),
     }
@@ -62,6 +64,15 @@ def grant_view(grant: Grant) -> Json:
         "expires": grant.expires and timestamp(grant.expires),
         "uses_left": grant.uses_left,
     }
+
+
+def logged_arguments(text: str | None, width: int) -> str:
+    """A record's arguments in one short line, in which a long path keeps its file's name."""
+    try:
+        args = loads(text or "null")
+    except ValueError:  # someone edited the row
+        args = None
+    return arguments(args, width) if isinstance(args, dict) and args else cut(text or "-", width)
 
 
 def entry_view(entry: Entry) -> Json:

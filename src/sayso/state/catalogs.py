@@ -11,6 +11,7 @@ from msgspec import Struct, convert, structs
 from sayso.base.jsontext import Json, dumps, loads
 from sayso.policy.servers import KnownServer
 from sayso.state.db.database import Database, Reader, Transaction
+from sayso.state.gateway_starts import GatewayStart, most_recent
 
 
 class CachedToolList(Struct, kw_only=True):
@@ -24,6 +25,7 @@ class CachedToolList(Struct, kw_only=True):
     trust: bool = False
     overrides: dict[str, Json] = {}
     known_server: KnownServer | None = None
+    starts: dict[str, GatewayStart] = {}  # the last one in each working folder
 
 
 def definition(db: Reader, digest: str) -> Any:
@@ -63,6 +65,10 @@ class Catalogs:
 
     def remember(self, catalog: CachedToolList) -> None:
         with self._database.transaction() as db:
+            sql = "SELECT body FROM catalogs WHERE server = ? AND identity = ?"
+            for (body,) in db.query(sql, catalog.server, catalog.identity):
+                starts = convert(loads(body), CachedToolList).starts | catalog.starts
+                catalog = structs.replace(catalog, starts=most_recent(starts))
             db.execute(
                 "INSERT INTO catalogs VALUES (?, ?, ?, ?) "
                 "ON CONFLICT (server, identity) DO UPDATE SET seen = excluded.seen, body = excluded.body",
@@ -82,6 +88,11 @@ class Catalogs:
             (convert(loads(body), CachedToolList) for (body,) in self._database.query(sql, server, identity)),
             None,
         )
+
+    def all(self) -> list[CachedToolList]:
+        """The one that was seen last comes last."""
+        rows = self._database.query("SELECT body FROM catalogs ORDER BY seen")
+        return [convert(loads(body), CachedToolList) for (body,) in rows]
 
     def latest(self) -> list[CachedToolList]:
         """One for each server name."""

@@ -21,6 +21,20 @@ class SimilarOffer(Struct):
     any_tool: bool
 
 
+class AskedPart(Struct):
+    """A part of a command that needs approval."""
+
+    text: str
+    danger: str | None = None  # completes "This part ..."
+
+
+class EditedFile(Struct):
+    """Where the file that an edit names really is."""
+
+    machine: str
+    real_path: str | None  # None if its content must not be shown
+
+
 class QuestionDetails(Struct, kw_only=True):
     """What a question is about. The names of these fields are part of the stored format."""
 
@@ -42,6 +56,11 @@ class QuestionDetails(Struct, kw_only=True):
     action: str | None = None  # what the call will do, in the user's terms
     warning: str | None = None  # which value nobody vouched for, and where it came from
     runs_commands: bool = False  # the tool is a shell
+    parts: list[AskedPart] = []
+    danger: str | None = None  # completes "This call ..."
+    guard: str | None = None  # the guard that asks
+    files: dict[str, EditedFile] = {}  # by their paths in the arguments
+    call_id: str | None = None  # in the audit log
     cwd: str | None = None  # of a client's built-in tool, and None for any other
     caller: str
     principal: str | None = None
@@ -72,6 +91,7 @@ class Question(QuestionState):
     expires: float
     held_until: float  # a call is waiting on it until then
     form: int  # whether the client was sent a form that is still open
+    holder: str | None  # the process of the call that asked last
     details: QuestionDetails
     new: bool = False  # `ask` has just opened it
 
@@ -81,7 +101,7 @@ class Question(QuestionState):
 
 
 _STATUS = "id, key, state, answer, approver, channel, grant_id, message"
-_ALL = f"{_STATUS}, created, expires, held_until, form, body"
+_ALL = f"{_STATUS}, created, expires, held_until, form, holder, body"
 
 
 def _question(row: Row) -> Question:
@@ -123,21 +143,33 @@ class Questions:
         self._database, self._liveness = database, liveness
 
     def open(self) -> list[Question]:
-        return select(self._database, "state = 'open'")
+        """Those that a call still waits on come first, and the oldest first among them."""
+        questions = self.minding_ended_holders(select(self._database, "state = 'open'"))
+        return sorted(questions, key=lambda question: not question.attended)
 
     def open_ids(self) -> set[str]:
         sql = "SELECT id FROM questions WHERE state = 'open' AND expires > ?"
         return {id for (id,) in self._database.query(sql, time.time())}
 
     def get(self, id: str) -> Question | None:
-        return next(iter(select(self._database, "id = ?", id)), None)
+        return next(iter(self.minding_ended_holders(select(self._database, "id = ?", id))), None)
+
+    def minding_ended_holders(self, questions: list[Question]) -> list[Question]:
+        """The same questions, with no call waiting on those whose process was killed."""
+        holders = {question.holder for question in questions if question.attended} - {self._liveness.name}
+        ended = {holder for holder in holders if holder and self._liveness.has_ended(holder)}
+        for question in questions:
+            if question.holder in ended:
+                question.held_until = question.form = 0
+        return questions
 
     def ask(
         self, id: str, key: str, details: QuestionDetails, *, life: float, hold: float, form: bool, limit: int
     ) -> Question:
         """Join an identical question that is answered, or that no call waits on, or else open one."""
         self._liveness.announce()
-        body = dumps(msgspec.structs.asdict(details)).decode()
+        plain = msgspec.to_builtins(msgspec.structs.replace(details, args={}))
+        body = dumps(plain | {"args": details.args}).decode()
         with self._database.transaction() as db:
             now, holder = time.time(), self._liveness.name
             db.execute("DELETE FROM questions WHERE expires <= ?", now)
@@ -168,7 +200,8 @@ class Questions:
                 details.server or "",
                 body,
             )
-            return Question(id, key, "open", None, None, None, None, None, *times, form, details, new=True)
+            unanswered = None, None, None, None, None
+            return Question(id, key, "open", *unanswered, *times, form, holder, details, new=True)
 
     def hold(self, id: str, until: float) -> bool:
         """Say how long a call waits on an open question, now that it has no form."""

@@ -50,6 +50,11 @@ class Tokens:
         sql = f"SELECT {_COLUMNS} FROM tokens WHERE {_LIVE} ORDER BY created"
         return [Token(*row) for row in self._database.query(sql, time.time())]
 
+    def find(self, secret: str) -> Token | None:
+        """Also one that has ended. A revoked one has `expires` 0."""
+        rows = self._database.query(f"SELECT {_COLUMNS} FROM tokens WHERE digest = ?", token_digest(secret))
+        return Token(*rows[0]) if rows else None
+
     def callers_are_named(self) -> bool:
         """It stays so after the last is revoked, or revoking would open the door to the shared token."""
         return bool(self._database.query("SELECT 1 FROM tokens WHERE role = 'caller' LIMIT 1"))

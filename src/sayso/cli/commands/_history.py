@@ -10,8 +10,9 @@ from datetime import datetime
 
 import click
 
+from sayso.base.durations import duration
 from sayso.base.jsontext import Json, dumps
-from sayso.cli.options import duration, stacked
+from sayso.cli.options import stacked
 
 
 def moment(text: str) -> float:

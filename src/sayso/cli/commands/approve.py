@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
+from sayso.base.durations import duration
 from sayso.cli.commands.completion import question_ids
-from sayso.cli.options import config_option, duration, home_option
+from sayso.cli.options import config_option, home_option
 from sayso.cli.output import local_time, say
 from sayso.cli.state import store_at, this_user
 from sayso.gate.answers import SCOPES, answer_question

@@ -11,7 +11,6 @@ import click
 from sayso.cli.options import policy_options
 from sayso.cli.output import say
 from sayso.cli.state import store_at, this_user
-from sayso.state.config.snapshot import Snapshot
 from sayso.state.config.sources import Options
 
 
@@ -23,7 +22,7 @@ from sayso.state.config.sources import Options
 def command(web: bool, port: int | None, no_open: bool, options: Options) -> None:
     """Answer questions as they come, in the terminal or a browser.
 
-    The policy options matter only to the page's table of tools: give those that your gateways have.
+    The policy options matter only to the page's table of tools. There they replace a gateway's own.
 
     \b
     Examples:
@@ -63,8 +62,7 @@ def _in_browser(options: Options, port: int, *, launch: bool) -> None:
             inbox.open_browser()
 
     with store_at(options.home, options.config) as store:
-        # The policy is read only for the table of tools, so a broken one cannot block an answer.
-        inbox = LocalInbox(store, lambda: Snapshot.load(options), this_user(), port)
+        inbox = LocalInbox(store, options, this_user(), port)
         asyncio.run(inbox.run(ready))
 
 

@@ -20,7 +20,7 @@ from sayso.cli.commands._history import counted, filter_options, print_array, pr
 from sayso.cli.options import config_option, home_option, json_option
 from sayso.cli.output import local_time, print_json, print_table, say
 from sayso.cli.state import store_at
-from sayso.inbox.views import entry_view
+from sayso.inbox.views import entry_view, logged_arguments
 from sayso.policy.project import find_project, project_key
 from sayso.state.audit.chain import Entry, mark
 from sayso.state.audit.search import OUTCOMES, Filter, last_conversation, scan, search, written
@@ -221,7 +221,7 @@ def _cells(entry: Entry) -> tuple[str | None, ...]:
         return when, entry.kind, *names, entry.reason, entry.rule and entry.rule.removeprefix("grant:"), who
     result = entry.status and f"{entry.status} {(entry.micros or 0) / 1000:,.0f} ms"
     rule = entry.rule and re.split(r"[/\\]", entry.rule)[-1]
-    return when, entry.outcome, *names, cut(entry.args or "-", 48), rule, who, result
+    return when, entry.outcome, *names, logged_arguments(entry.args, 48), rule, who, result
 
 
 def _view(entry: Entry) -> Json:

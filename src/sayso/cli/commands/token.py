@@ -7,9 +7,10 @@ from pathlib import Path
 
 import click
 
+from sayso.base.durations import duration
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
-from sayso.cli.options import config_option, duration, home_option, json_option
+from sayso.cli.options import config_option, home_option, json_option
 from sayso.cli.output import local_time, print_json, print_table, say
 from sayso.cli.state import store_at, this_user
 from sayso.inbox.views import timestamp

@@ -14,7 +14,6 @@ from sayso.net.access import Address, Headers, Origins, bearer, gateway_token, s
 from sayso.net.asgi import RawHeaders
 from sayso.net.auth.identity import AuthError, Identity
 from sayso.net.auth.token_cache import TokenCache
-from sayso.state.db.database import StoreError
 from sayso.state.tokens import PREFIX
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
@@ -96,17 +95,11 @@ class Authenticator:
             raise HttpError(403, "this is an approver's token, which cannot call tools; use it at /inbox/")
         return identity
 
-    async def approver(self, headers: Headers) -> str | None:
-        """For the inbox. Raises StoreError when there is no telling."""
+    async def identify(self, headers: Headers) -> Identity:
+        """For the inbox. Raises AuthError."""
         if self.tokens.trouble:
             await self.tokens.refresh()
-        try:
-            identity = await self._named(bearer(headers))
-        except AuthError as refusal:
-            if refusal.status == 503:
-                raise StoreError(str(refusal)) from None
-            return None
-        return identity.principal if identity.role == "approver" else None
+        return await self._named(bearer(headers))
 
     def has_revoked(self, identity: Identity) -> bool:
         if identity.digest:

@@ -67,7 +67,7 @@ class HttpApp:
 
         gateway, authenticator = self._gateway, self._authenticator
         return TeamInbox(
-            gateway.gate.store, gateway.snapshot, authenticator.approver, authenticator.origins.problem
+            gateway.gate.store, gateway.live, authenticator.identify, authenticator.origins.problem
         )
 
     def _why_not_ready(self) -> str | None:
@@ -95,7 +95,7 @@ class HttpApp:
             await asyncio.sleep(1)
             team = structs.replace(self._gateway.snapshot().team, client_approvals=seen.client_approvals)
             if team not in (seen, self._team):
-                log.warn("[team] has changed. All but clientApprovals takes effect at the next start.")
+                log.warn("[team] has changed. Most of it takes effect at the next start.")
             seen = team
 
 

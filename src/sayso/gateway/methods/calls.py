@@ -21,7 +21,7 @@ from sayso.gateway.downstream.request import ClientRequest, bad_state
 from sayso.gateway.methods import joining
 from sayso.gateway.methods.forward import UpstreamRequest, without_round
 from sayso.gateway.methods.tool_routes import Route, find_route, live_route, route_of_busy_server
-from sayso.inbox import desktop, elicitation
+from sayso.inbox import desktop, elicitation, webhook
 from sayso.state.config.parent_gateway import CONVERSATION_KEY, PRINCIPAL_KEY
 from sayso.state.continuations import Continuation
 from sayso.state.questions import Question, QuestionDetails
@@ -178,6 +178,7 @@ class _WaitingCall:
             refresh=self._fresh_request,
             wait=snapshot.wait,
             max_questions=snapshot.limits.max_open_questions,
+            on_question=webhook.announcer(snapshot.team),
             on_unseen=desktop.announce if snapshot.inbox.notify else None,
             progress=exchange.keep_alive,
             while_waiting=exchange.session.waiting_for_person,

@@ -1,35 +1,32 @@
-"""Watches the gate for an operator: figures, a log line for each call, and the webhook."""
+"""Watches the gate for an operator: figures, and a log line for each call."""
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from sayso.base import log
 from sayso.gate.record import CallRecord
 from sayso.gateway.ops.metrics import Metrics, family
 from sayso.gateway.ops.tracing import trace_id
+from sayso.inbox import webhook
 from sayso.state.config.team import Team
 from sayso.state.questions import Question
-
-if TYPE_CHECKING:
-    from sayso.gateway.ops.webhook import Webhook
 
 
 class Monitor:
     def __init__(self, team: Team) -> None:
         """Raises FileError."""
-        self._metrics = Metrics()
-        self._webhook: Webhook | None = None
+        self._metrics, self._team = Metrics(), team
+        self._deliveries: dict[str, int] = {}
         if team.webhook_url:
-            from sayso.gateway.ops import webhook
+            from sayso.inbox.webhook_sender import SENDER, Receiver
 
-            self._webhook = webhook.Webhook(team)
+            Receiver.of(team)  # a bad setting stops a replica at its start
+            self._deliveries = SENDER.counts
 
     def asked(self, question: Question) -> None:
         self._metrics.questions += 1
-        if self._webhook:
-            self._webhook.announce(question)
 
     def settled(self, record: CallRecord) -> None:
         call = record.request.call
@@ -56,11 +53,10 @@ class Monitor:
         lines = list(self._metrics.lines())
         for name, (meaning, value) in gauges.items():
             lines += family(name, "gauge", meaning, [({}, value)])
-        if self._webhook:
-            counts = (({"result": result}, count) for result, count in self._webhook.counts.items())
+        if self._deliveries:
+            counts = (({"result": result}, count) for result, count in self._deliveries.items())
             lines += family("webhooks_total", "counter", "Questions sent to the webhook.", counts)
         return "".join(lines).encode(errors="replace")
 
     async def close(self) -> None:
-        if self._webhook:
-            await self._webhook.close()
+        await asyncio.to_thread(webhook.flush, self._team)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Mapping
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -116,9 +116,7 @@ class Supervisor:
         """New trust or overrides, for the same connection."""
         self.config, self.routes = config, {}
         if old := self.listing:
-            self.listing = ToolList(
-                config.name, self.identity, old.tools, config.annotations, self.known_server
-            )
+            self.listing = self._listing_of(old.tools)
             self.listing.loosened = old.loosened
 
     def pause(self, paused: bool) -> None:
@@ -303,8 +301,13 @@ class Supervisor:
             # Of two tools with one name, nobody knows which will run, so neither's hints count.
             twin = tools.get(tool["name"], tool)
             tools[tool["name"]] = tool if twin == tool else {**tool, "annotations": {}, "twin": twin}
-        listing = ToolList(self.config.name, self.identity, tools, self.config.annotations, self.known_server)
+        listing = self._listing_of(tools)
         unannounced = self.listing is not None and not announced
         self.listing, self.tools_page, self.routes = listing, page, {}
         self._owner.on_tools(self, listing, unannounced)
         return listing
+
+    def _listing_of(self, tools: Mapping[str, Json]) -> ToolList:
+        config = self.config
+        described = config.name, self.identity, tools, config.annotations, self.known_server
+        return ToolList(*described, shares_disk=config.shares_disk)

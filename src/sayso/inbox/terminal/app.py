@@ -38,7 +38,8 @@ def run(store: Store, approver: str) -> int:
                 _paint(console, lines)
             desk.drawn(legible)
             keys = read_keys(_TICK_SECONDS)
-            if "q" in keys and "paste" not in keys:
+            has_q = not desk.typing and "paste" not in keys and not {"q", "Q"}.isdisjoint(keys)
+            if has_q or "quit" in keys:
                 break
             desk.press(keys)
     return len(desk.questions)

@@ -19,7 +19,8 @@ _NAMES = {
     **dict.fromkeys(("\x1b[5~", "\0I"), "page up"),
     **dict.fromkeys(("\x1b[6~", "\0Q"), "page down"),
     **dict.fromkeys(("\r", "\n"), "enter"),
-    **dict.fromkeys(("\x03", "\x04"), "q"),
+    **dict.fromkeys(("\x03", "\x04"), "quit"),
+    **dict.fromkeys(("\x7f", "\x08"), "backspace"),
     "\x1b": "escape",
     "\x1b[200~": "paste",
 }

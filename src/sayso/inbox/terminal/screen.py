@@ -3,34 +3,31 @@
 from __future__ import annotations
 
 import itertools
-import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
 from sayso.base.text import cut, visible
-from sayso.gate.answers import SCOPES
 from sayso.gate.summary import arguments
-from sayso.inbox.readable import KEYS, Field, asker, belief_words, details, effect_words, tone
-from sayso.inbox.terminal.model import DURATIONS, InboxModel
-from sayso.state.questions import Question, QuestionDetails
+from sayso.inbox.answering import Offer, why_no_similar
+from sayso.inbox.card import Card, card_of
+from sayso.inbox.readable import KEYS, STOPPED_WAITING, short_title, tone_of
+from sayso.inbox.terminal.evidence import evidence
+from sayso.inbox.terminal.model import InboxModel, receipt_text
+from sayso.state.questions import Question
 
 _WIDEST = 120
 _QUEUE_ROWS = 4
-_LEAST_BODY = 4
+_LEAST_BODY, _ROOMY_BODY = 4, 9
 _AHEAD = 1000  # lines laid out past the screen; megabytes would take seconds
-_LONGEST_LINE = 10_000
 _COLORS = {"safe": "green", "careful": "yellow", "risky": "red"}
-_LABELS = {
-    "once": "Allow once",
-    "deny": "Deny",
-    "session": "session",
-    "always_tool": "this tool",
-    "always_reads": "read-only tools",
-    "always_server": "whole server",
+_BUTTONS = {"deny": ("Deny", "red"), "once": ("Allow once", "green"), "similar": ("Allow similar", "cyan")}
+_PROMPTS = {
+    "time": ("Time limit, such as 90m or 2 days", "keep"),
+    "uses": ("Number of calls", "keep"),
+    "message": ("Tell the agent what to do instead", "deny with it"),
 }
 
 
@@ -38,7 +35,8 @@ class Screen:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._width = 0
-        self._body_for: object = None
+        self._card_for: object = None
+        self._card: Card | None = None
         self._body: list[Text] = []
         self._rest: Iterator[Text] = iter(())
 
@@ -46,17 +44,22 @@ class Screen:
         """One for each row, and whether they show enough of a question for it to be answered."""
         width, height = self._console.size
         self._width = max(min(width, _WIDEST) - 2, 1)
-        top, bottom = [self._header(desk)], [*self._footer(desk)]
+        top, notices, bottom = [self._header(desk)], [*self._notices(desk)], [*self._footer(desk)]
         if desk.current is None:
-            middle, legible = [*self._empty(height - len(top) - len(bottom))], False
+            middle, legible = [*self._empty(desk, height - len(top) - len(notices) - len(bottom))], False
         else:
-            if len(desk.questions) > (desk.gone_at is None) and not desk.whole and height >= 20:
-                top += [Text(), *self._queue(desk, _QUEUE_ROWS if height >= 28 else 2)]
-            top += [self._rule(), *self._title(desk.current)]
-            room = height - len(top) - len(bottom)
+            title = [self._rule(), *self._title(desk.current, self._card_of(desk, desk.current))]
+            room = height - len(top) - len(title) - len(bottom)
+            notices = notices[: max(room - _LEAST_BODY, 1)]
+            room -= len(notices)
+            if len(desk.questions) > (desk.gone is None) and not desk.whole and room > _ROOMY_BODY:
+                queue = [*self._queue(desk, min(_QUEUE_ROWS, room - _ROOMY_BODY))]
+                top, room = top + queue, room - len(queue)
+            top += title
             middle, legible = self._window(desk, room), room >= _LEAST_BODY and width >= 40
             if not legible:
-                top, middle, bottom = self._wrap(Text("Enlarge this window to answer.")), [], []
+                top, middle, notices, bottom = self._wrap(Text("Enlarge this window to answer.")), [], [], []
+        bottom = notices + bottom
         rows = [*top, *middle, *[Text()] * (height - len(top) - len(middle) - len(bottom)), *bottom][:height]
         return [self._fit(row) for row in rows], legible
 
@@ -65,141 +68,147 @@ class Screen:
         left = Text.assemble(("sayso", "bold"), " inbox")
         return self._apart(left, Text(f"{count} waiting", "bold yellow") if count else Text())
 
-    def _empty(self, room: int) -> Iterator[Text]:
+    def _empty(self, desk: InboxModel, room: int) -> Iterator[Text]:
         yield self._rule()
         yield from [Text()] * (room // 2 - 2)
-        for words, style in (("Nothing is waiting", "bold"), ("Questions appear here as they come.", "dim")):
-            yield Text(words.center(self._width), style)
+        if not desk.problem:
+            yield Text("Nothing is waiting".center(self._width), "bold")
+            yield Text("Questions appear here as they come.".center(self._width), "dim")
 
     def _queue(self, desk: InboxModel, rows: int) -> Iterator[Text]:
         ids = [question.id for question in desk.questions]
         place = ids.index(desk.current.id) if desk.current and desk.current.id in ids else -1
         start = max(min(place - rows // 2, len(ids) - rows), 0)
-        shown = desk.questions[start : start + rows]
-        names = [_place(question.details, 28, 16) for question in shown]
-        widest = max(name.cell_len for name in names)
-        for number, (question, name) in enumerate(zip(shown, names, strict=True), start):
-            name.pad_right(widest - name.cell_len + 2)
-            room = max(self._width - name.cell_len - 4, 20)
-            yield Text.assemble(
+        for number, question in enumerate(desk.questions[start : start + rows], start):
+            details = question.details
+            row = Text.assemble(
                 ("❯ " if number == place else "  ", "bold cyan"),
-                ("● " if question.details.believed else "○ ", _color(question.details)),
-                name,
-                (arguments(question.details.args, room), "dim"),
+                ("● ", _COLORS[tone_of(details)]) if question.attended else ("○ stopped waiting: ", "yellow"),
+                short_title(details),
             )
+            if details.runs_commands or not details.action:
+                row.append(f"  {arguments(details.args, max(self._width - row.cell_len - 4, 20))}", "dim")
+            yield row
 
-    def _title(self, question: Question) -> Iterator[Text]:
-        subject = question.details
-        minutes = -int((time.time() - question.expires) // 60)
-        aside = Text(f"{question.id} · {max(minutes, 1)} min left", "dim")
-        place = _place(subject, 64, 40)
-        fits = place.cell_len + aside.cell_len + 2 <= self._width
-        yield from [self._apart(place, aside)] if fits else self._wrap(place)
-        effect = Text(effect_words(subject.effect, subject.open_world), _color(subject))
-        yield from self._wrap(
-            Text.assemble(effect, (f" · {belief_words(subject)}", "dim" if subject.believed else ""))
+    def _card_of(self, desk: InboxModel, question: Question) -> Card:
+        key = question.id, desk.whole, self._width
+        if key != self._card_for or self._card is None:
+            self._card_for, self._card, self._body = key, card_of(question.details, whole=desk.whole), []
+            self._rest = evidence(self._card, self._wrap, self._width)
+        return self._card
+
+    def _title(self, question: Question, card: Card) -> Iterator[Text]:
+        minutes = max(-int((time.time() - question.expires) // 60), 1)
+        aside = Text(
+            f"{question.id} · {f'{minutes} min left' if question.attended else 'not waiting'}", "dim"
         )
+        if not question.attended:
+            yield from self._wrap(Text(STOPPED_WAITING, "bold yellow"))
+        yield from self._wrap(Text(card.title, "bold"))
+        subtitle = Text(card.subtitle, _COLORS[card.tone])
+        fits = subtitle.cell_len + aside.cell_len + 2 <= self._width
+        yield from [self._apart(subtitle, aside)] if fits else [*self._wrap(subtitle), aside]
 
     def _window(self, desk: InboxModel, room: int) -> list[Text]:
-        assert desk.current
-        key = desk.current.id, desk.whole, self._width
-        if key != self._body_for:
-            self._body_for, self._body = key, []
-            self._rest = self._describe(desk.current.details, desk.whole)
         self._body += itertools.islice(self._rest, max(desk.scroll + room + _AHEAD - len(self._body), 0))
-        if len(self._body) <= room:
+        body = [*self._wider(desk)] if desk.choosing_wider else self._body
+        if len(body) <= room:
             desk.scroll = 0
-            return self._body
+            return body
         desk.page = max(room - 1, 1)
-        desk.scroll = max(min(desk.scroll, len(self._body) - desk.page), 0)
-        below = len(self._body) - desk.scroll - desk.page
+        desk.scroll = max(min(desk.scroll, len(body) - desk.page), 0)
+        below = len(body) - desk.scroll - desk.page
         marks = [f"↑ {desk.scroll:,} above (b)"] if desk.scroll else []
         if below:
             number = f"over {_AHEAD:,}" if below > _AHEAD else below
             marks.append(f"↓ {number} more line{'s' * (below > 1)} (space)")
-        return [*self._body[desk.scroll : desk.scroll + desk.page], Text("   ".join(marks), "bold yellow")]
+        return [*body[desk.scroll : desk.scroll + desk.page], Text("   ".join(marks), "bold yellow")]
 
-    def _describe(self, subject: QuestionDetails, whole: bool) -> Iterator[Text]:
-        shown = details(subject.args, subject.change, whole=whole)
-        indent = min(max([6, *(cell_len(field.name) for field in shown.fields)]), self._width // 3) + 2
-        if subject.change is not None:
-            yield from self._wrap(Text(visible(subject.reason), "bold yellow"))
+    def _wider(self, desk: InboxModel) -> Iterator[Text]:
         yield Text()
-        for field in shown.fields:
-            yield from self._labelled(Text(field.name, "cyan"), _value(field), indent)
-        if shown.more_fields:
-            yield Text(f"… {shown.more_fields:,} more arguments (v shows all)", "yellow")
-        if not shown.fields:
-            yield Text("No arguments", "dim")
-        yield Text()
-        if shown.change:
-            lines = [Text(line, "green" if line[0] == "+" else "red") for line in shown.change]
-            if shown.more_changes:
-                lines.append(Text(f"… {shown.more_changes:,} more lines (v shows all)", "yellow"))
-            yield from self._labelled(Text("Change", "dim"), lines, indent)
-            yield Text()
-        facts = {
-            "Why": None if subject.change else subject.reason,
-            "Rule": None if subject.rule and subject.rule in subject.reason else subject.rule,
-            "From": asker(subject),
-            "Folder": subject.workspace,
-        }
-        for label, fact in facts.items():
-            if fact:
-                yield from self._labelled(Text(label, "dim"), [Text(visible(fact))], indent)
+        yield from self._wrap(Text("Such calls will run unasked, whatever their arguments.", "dim"))
+        for number, offer in enumerate(desk.wider_offers, 1):
+            style = "reverse" if offer.answer == desk.wider else ""
+            yield Text.assemble((f"[{number}]", "bold cyan"), " ", (offer.name, style))
 
-    def _labelled(self, label: Text, lines: Iterable[Text], indent: int) -> Iterator[Text]:
-        if label.cell_len > indent - 2:
-            yield from self._wrap(label)
-            label = Text()
-        for line in lines:
-            for row in self._wrap(line, indent):
-                yield Text.assemble(label, " " * (indent - label.cell_len), row)
-                label = Text()
+    def _notices(self, desk: InboxModel) -> Iterator[Text]:
+        if desk.problem:
+            step = "Questions may be waiting. Check that the database can be reached; this keeps trying."
+            yield from self._wrap(Text(f"{visible(desk.problem)}. {step}", "bold red"))
+        if desk.notice:
+            yield from self._wrap(Text(visible(desk.notice), "yellow"))
+        elif desk.receipt:
+            color = "green" if desk.receipt.said.startswith("Allowed") else "yellow"
+            yield from self._wrap(Text(receipt_text(desk.receipt), color))
 
     def _footer(self, desk: InboxModel) -> Iterator[Text]:
-        notice = Text(visible(desk.problem or desk.notice))
-        notice.stylize("red" if desk.problem else "green" if desk.notice.startswith("Allowed") else "yellow")
-        yield from self._wrap(notice)
+        """The answers are always the last row but one."""
         yield self._rule()
-        hints = [("q", "quit")]
-        if desk.gone_at is not None:
-            yield from self._wrap(Text("This was answered elsewhere, withdrawn, or has expired.", "bold"))
-            hints.insert(0, ("Enter", "next question" if desk.questions else "clear"))
+        if desk.gone:
+            outcome = desk.gone.outcome
+            text = f"{outcome.answered} {outcome.call}" if outcome else "This question is no longer open."
+            yield from self._wrap(Text(text, "bold"))
+            hints = {"Enter": "next question" if desk.questions else "clear"}
         elif desk.current:
-            yield from self._answers(desk, desk.current.details.offers)
-            yield from [Text()] * (self._console.height >= 28)
-            if len(desk.questions) > 1 or desk.whole:
-                hints.insert(0, ("↑↓", "scroll" if desk.whole else "other questions"))
-            hints.insert(0, ("v", "back" if desk.whole else "full arguments"))
-        yield from self._flow("", [Text.assemble((key, "bold"), (f" {what} ", "dim")) for key, what in hints])
+            yield from self._scope(desk, desk.current)
+            yield from self._fields(desk)
+            yield self._buttons(desk, desk.current)
+            hints = self._hints(desk)
+        else:
+            hints = {}
+        hints |= {} if desk.typing else {"q": "quit"}
+        yield Text.assemble(*(part for key in hints for part in ((key, "bold"), (f" {hints[key]}  ", "dim"))))
 
-    def _answers(self, desk: InboxModel, offers: list[str]) -> Iterator[Text]:
-        def button(answer: str) -> Text:
-            color = {"once": "green", "deny": "red"}.get(answer, "cyan")
-            text = Text.assemble((f"[{KEYS[answer]}]", f"bold {color}"), " ", _LABELS[answer])
-            text.stylize("reverse" if answer == desk.chosen else "none" if desk.ready else "dim not bold")
-            return text
+    def _scope(self, desk: InboxModel, question: Question) -> Iterator[Text]:
+        offer = desk.offers.get((desk.wider or "") if desk.choosing_wider else "similar")
+        if offer:
+            yield from self._offer(offer)
+        elif not (desk.choosing_wider or question.details.similar):
+            yield from self._wrap(Text(why_no_similar(question.details), "dim"))
 
-        def limit(key: str, words: str, value: int | None) -> Text:
-            return Text(f"[{key}] {words}", "bold yellow" if value else "dim")
+    def _offer(self, offer: Offer) -> Iterator[Text]:
+        label = "Similar: " if offer.answer == "similar" else "Grants: "
+        yield from self._wrap(Text.assemble((label, "bold"), offer.covers, (f" {offer.limits}", "dim")))
+        if offer.also:
+            yield from self._wrap(Text(f"{offer.also} {'; '.join(offer.also_calls)}", "bold yellow"))
 
-        yield from self._flow("This call ", [button("once"), button("deny")])
-        if grants := [button(answer) for answer in offers if answer in SCOPES]:
-            yield from self._flow("Remember  ", grants)
-            uses = f"{desk.uses} uses" if desk.uses else "no use limit"
-            limits = [limit("l", DURATIONS[desk.seconds], desk.seconds), limit("u", uses, desk.uses)]
-            yield from self._flow(" " * 10, limits)
+    def _fields(self, desk: InboxModel) -> Iterator[Text]:
+        if desk.typing:
+            label = f"{_PROMPTS[desk.typing][0]}: "
+            typed = visible(desk.draft[desk.typing])[-max(self._width - len(label) - 1, 10) :]
+            yield from self._wrap(Text.assemble((label, "bold"), typed, (" ", "reverse")))
+        elif desk.draft["message"]:
+            yield Text(f"If you deny: {cut(desk.draft['message'], self._width - 14)}", "yellow")
 
-    def _flow(self, label: str, items: list[Text]) -> Iterator[Text]:
-        row = Text.assemble((label, "dim"), items[0])
-        for item in items[1:]:
-            if row.cell_len + 2 + item.cell_len > self._width:
-                yield row
-                row = Text.assemble(" " * len(label), item)
-            else:
-                row = Text.assemble(row, "  ", item)
-        yield row
+    def _buttons(self, desk: InboxModel, question: Question) -> Text:
+        row = Text()
+        for answer, (words, color) in _BUTTONS.items():
+            label = words if self._width >= 46 else words.removeprefix("Allow ")
+            button = Text.assemble((f"[{KEYS[answer]}]", f"bold {color}"), " ", label)
+            is_lit = (
+                desk.ready and answer in question.details.offers and not (desk.typing or desk.choosing_wider)
+            )
+            button.stylize("reverse" if answer == desk.chosen else "none" if is_lit else "dim not bold")
+            row.append_text(button).append("   ")
+        return row
+
+    def _hints(self, desk: InboxModel) -> dict[str, str]:
+        if desk.typing:
+            return {"Enter": _PROMPTS[desk.typing][1], "Esc": "back to the answers"}
+        limits = {"l": "time", "u": "uses"} if desk.offers else {}
+        if desk.choosing_wider:
+            choose = {f"1-{len(desk.wider_offers)}": "choose"}
+            return (
+                choose
+                | ({"Enter": "allow and grant"} if desk.wider and desk.ready else {})
+                | limits
+                | {"Esc": "back"}
+            )
+        hints = {"m": "message"} | limits | ({"w": "wider"} if desk.wider_offers else {})
+        hints["v"] = "back" if desk.whole else "everything"
+        if len(desk.questions) > 1 or desk.whole:
+            hints["↑↓"] = "scroll" if desk.whole else "others"
+        return hints
 
     def _wrap(self, text: Text, indent: int = 0) -> list[Text]:
         width = max(self._width - indent, 8)
@@ -216,34 +225,3 @@ class Screen:
         row.rstrip()
         row.truncate(self._width + 1, overflow="ellipsis")
         return row
-
-
-def _color(subject: QuestionDetails) -> str:
-    return _COLORS[tone(subject.effect, subject.believed)]
-
-
-def _place(subject: QuestionDetails, tool: int, server: int) -> Text:
-    name = Text.assemble((cut(subject.tool, tool), "bold"))
-    return Text.assemble(name, (" on ", "dim"), cut(subject.server, server)) if subject.server else name
-
-
-def _value(field: Field) -> Iterator[Text]:
-    yield from _lines(field.head, field.literal)
-    if field.missing:
-        yield Text(f"… {field.missing:,} more characters (v shows all)", "yellow")
-        yield from _lines(field.tail, field.literal)
-
-
-def _lines(pieces: list[str], literal: bool) -> Iterator[Text]:
-    line = Text()
-    for number, piece in enumerate(pieces):
-        for part in re.findall(f"\n|[^\n]{{1,{_LONGEST_LINE}}}", piece):
-            if part == "\n":
-                line.append("↵", "dim")  # a real line feed, as against a wrapped line
-            else:
-                line.append(part, "reverse yellow" if number % 2 else "magenta" if literal else None)
-            if part == "\n" or len(line) >= _LONGEST_LINE:
-                yield line
-                line = Text()
-    if line:
-        yield line

@@ -2,30 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import resources
-from typing import Annotated
 from urllib.parse import parse_qsl
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from sayso.base import log
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
 from sayso.base.text import visible
-from sayso.gate.answers import AnswerError, answer_question, revoke_grant
-from sayso.inbox.readable import ALONE_SECONDS, KEYS, SETTLE_SECONDS, receipt
+from sayso.gate.answers import AnswerError, revoke_grant
+from sayso.inbox.answering import Limits, covers_sentence, give, offers_for
+from sayso.inbox.outcomes import outcome_of
+from sayso.inbox.readable import ALONE_SECONDS, KEYS, SETTLE_SECONDS, STOPPED_WAITING
 from sayso.inbox.web import views
 from sayso.inbox.web.feed import Feed
+from sayso.inbox.web.grants import grants_table
+from sayso.inbox.web.history import conversation_summary, history_page
+from sayso.inbox.web.projects import PolicySource, Projects
 from sayso.inbox.web.tools import tools_table
 from sayso.net.access import Headers
 from sayso.net.asgi import Receive, Scope, Send, TooLarge, headers_of, read_body, respond, respond_json
-from sayso.state.audit.search import OUTCOMES, Filter, search
-from sayso.state.config.snapshot import Snapshot
+from sayso.net.auth.identity import AuthError
 from sayso.state.db.database import StoreError
+from sayso.state.questions import Question
 from sayso.state.store import Store
 
 HEADERS = (
@@ -46,16 +52,24 @@ _KINDS = {
     "js": b"text/javascript; charset=utf-8",
     "svg": b"image/svg+xml",
 }
-_MANNER = {"keys": KEYS, "settle_ms": SETTLE_SECONDS * 1000, "alone_ms": ALONE_SECONDS * 1000}
-_MAX_BODY = 4096
+_MANNER = {
+    "keys": KEYS,
+    "settle_ms": SETTLE_SECONDS * 1000,
+    "alone_ms": ALONE_SECONDS * 1000,
+    "stopped_waiting": STOPPED_WAITING,
+}
+_MAX_BODY = 16_384
 _GONE = "it was answered elsewhere or withdrawn, or it expired"
 
 
 class _Answer(Struct, forbid_unknown_fields=True):
+    """The limits are as the person typed them."""
+
     answer: str
-    seconds: Annotated[float, Meta(gt=0, le=10**9)] | None = None
-    uses: Annotated[int, Meta(ge=1, le=10**9)] | None = None
+    time: str = ""
+    uses: str = ""
     everyone: bool = False
+    message: str = ""
 
 
 class _Refusal(Exception):
@@ -64,23 +78,26 @@ class _Refusal(Exception):
         self.status = status
 
 
-class WebInbox:
-    """`authenticate` names the approver behind a request, or gives None. `origin_problem` says what is wrong
-    with its Host or Origin, if anything. `shared` is for a server with named approvers and callers.
-    """
+class WebInbox(ABC):
+    """`origin_problem` says what is wrong with a request's Host or Origin, if anything."""
 
-    def __init__(
-        self,
-        store: Store,
-        snapshot: Callable[[], Snapshot],
-        authenticate: Callable[[Headers], Awaitable[str | None]],
-        origin_problem: Callable[[Headers], str | None],
-        *,
-        shared: bool = True,
-    ) -> None:
-        self._store, self._snapshot, self._shared = store, snapshot, shared
-        self._authenticate, self._origin_problem = authenticate, origin_problem
+    shared = False  # whether it has named approvers and callers
+
+    def __init__(self, store: Store, origin_problem: Callable[[Headers], str | None]) -> None:
+        self.store, self._origin_problem = store, origin_problem
         self._feed = Feed(store)
+
+    @abstractmethod
+    async def approver(self, headers: Headers) -> str:
+        """The name of the person behind a request. Raises AuthError, which names the cause."""
+
+    @abstractmethod
+    def policy(self) -> PolicySource:
+        """Only Tools and Grants read it, so a broken policy cannot block an answer."""
+
+    def refusal(self, approver: str, question: Question) -> str | None:
+        """Why this person may not answer this question."""
+        return None
 
     def close(self) -> None:
         """Let go of the pages that wait for news, so that the server can stop at once."""
@@ -109,7 +126,7 @@ class WebInbox:
     ) -> tuple[int, Json]:
         try:
             return 200, await self._route(scope, receive, headers, path)
-        except _Refusal as refusal:
+        except (_Refusal, AuthError) as refusal:
             status, message = refusal.status, str(refusal)
         except TooLarge:
             status, message = 413, "the request is too large"
@@ -126,63 +143,64 @@ class WebInbox:
         return status, {"error": visible(message)}
 
     async def _route(self, scope: Scope, receive: Receive, headers: Headers, path: list[str]) -> Json:
-        approver, store = await self._approver(headers), self._store
+        approver = await self.approver(headers)
         query = dict(parse_qsl(scope["query_string"].decode("latin-1")))
         match scope["method"], *path:
             case "GET", "state":
                 state = await self._feed.after(query.get("after"))
-                await self._approver(headers)  # the token may have been revoked during the wait
-                return state | {"approver": visible(approver), "shared": self._shared, "manner": _MANNER}
-            case "GET", "questions", id:
-                return await store.run(self._card, id, "whole" in query)
+                await self.approver(headers)  # the token may have been revoked during the wait
+                return state | {"approver": visible(approver), "shared": self.shared, "manner": _MANNER}
             case "POST", "questions", id:
                 body = (await read_body(receive, _MAX_BODY)).decode(errors="replace")
-                return await store.run(self._answer, id, msgspec.json.decode(body, type=_Answer), approver)
+                return await self.store.run(
+                    self._answer, id, msgspec.json.decode(body, type=_Answer), approver
+                )
             case "POST", "grants", id, "revoke":
-                await store.run(revoke_grant, store, id, approver, "web")
-                return {"message": "Revoked."}
-            case "GET", "history":
-                return await store.run(self._history, query)
-            case "GET", "tools":
-                return await store.run(tools_table, store, self._snapshot(), query.get("principal"))
+                grant = await self.store.run(revoke_grant, self.store, id, approver, "web")
+                return {"message": f"Revoked: {covers_sentence(grant)}"}
+            case ("GET", *_):
+                # Not on the store's workers, where live calls would wait behind a long read.
+                return await asyncio.to_thread(self._read, path, query, approver, self.policy())
         raise _Refusal(404, "there is no such request")
 
-    async def _approver(self, headers: Headers) -> str:
-        approver = await self._authenticate(headers)
-        if approver is None:
-            ended = "It may have been revoked" if self._shared else "Each run has its own"
-            raise _Refusal(401, f"That token is not accepted. {ended}.")
-        return approver
+    def _read(self, path: list[str], query: dict[str, str], approver: str, policy: PolicySource) -> Json:
+        store = self.store
+        match path:
+            case "questions", id:
+                question = self._open_question(id, 404)
+                return views.card(question, self.refusal(approver, question), whole="whole" in query)
+            case "questions", id, "offers":
+                limits = Limits.typed(query.get("time", ""), query.get("uses", ""), "everyone" in query)
+                return {
+                    "offers": msgspec.to_builtins(offers_for(store, self._open_question(id, 404), limits))
+                }
+            case "questions", id, "outcome":
+                return msgspec.structs.asdict(outcome_of(store, id, query.get("call")))
+            case ("history",):
+                return history_page(store, query.get("text", ""), query.get("show"), query.get("before"))
+            case ("conversation",):
+                return conversation_summary(store, query.get("id") or "none")
+            case ("grants",):
+                return grants_table(store, Projects(store, policy), query.get("folder"))
+            case ("tools",):
+                return tools_table(
+                    store, Projects(store, policy), query.get("folder"), query.get("principal")
+                )
+        raise _Refusal(404, "there is no such request")
 
-    def _card(self, id: str, whole: bool) -> Json:
-        question = self._store.questions.get(id)
+    def _open_question(self, id: str, status_if_gone: int) -> Question:
+        question = self.store.questions.get(id)
         if question is None or question.state != "open":
-            raise _Refusal(404, _GONE)
-        return views.card(question, whole=whole)
+            raise _Refusal(status_if_gone, _GONE)
+        return question
 
     def _answer(self, id: str, given: _Answer, approver: str) -> Json:
-        question = self._store.questions.get(id)
-        if question is None:
-            raise _Refusal(409, _GONE)
-        answer_question(
-            self._store,
-            id,
-            given.answer,
-            approver,
-            "web",
-            seconds=given.seconds,
-            uses=given.uses,
-            everyone=given.everyone,
-        )
-        return {"message": receipt(question, given.answer)}
-
-    def _history(self, query: dict[str, str]) -> Json:
-        show = query.get("show")
-        wanted = Filter(
-            text=query.get("text"), outcome=show if show in OUTCOMES else None, events=show == "events"
-        )
-        page = search(self._store.audit.log(), wanted, before=query.get("before"))
-        return {"entries": [views.history_row(entry) for entry in page.entries], "next": page.next}
+        question = self._open_question(id, 409)
+        if refusal := self.refusal(approver, question):
+            raise AnswerError(refusal)
+        limits, message = Limits.typed(given.time, given.uses, given.everyone), given.message.strip()
+        receipt = give(self.store, question, given.answer, limits, message, (approver, "web"))
+        return {"message": receipt.message, "grant": receipt.grant, "call": question.details.call_id}
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The open questions and the grants, read once for all the pages that watch them."""
+"""The open questions and the number of grants, read once for all the pages that watch them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import time
 from sayso.base.jsontext import Json
 from sayso.gate.answers import live_grants
 from sayso.gate.definitions import digest_of
-from sayso.inbox.web.views import grant_row, queue_row
+from sayso.inbox.web.views import queue_row
 from sayso.state.store import Store
 
 _POLL_SECONDS = 0.1
@@ -51,6 +51,6 @@ class Feed:
         state = {
             "waiting": len(questions),
             "questions": [queue_row(question) for question in questions[:_MOST_LISTED]],
-            "grants": [grant_row(grant) for grant in live_grants(self._store)],
+            "grants": len(live_grants(self._store)),
         }
         return state | {"version": digest_of(state)}

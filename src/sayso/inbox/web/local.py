@@ -10,23 +10,27 @@ import time
 from collections.abc import Callable
 
 from sayso.inbox.web.app import HEADERS, WebInbox
+from sayso.inbox.web.projects import PolicySource
 from sayso.net.access import Address, Headers, Origins, bearer, same_token
 from sayso.net.asgi import Receive, Scope, Send, headers_of, listen, respond, serve
-from sayso.state.config.snapshot import Snapshot
+from sayso.net.auth.identity import AuthError
+from sayso.state.config.sources import Options
 from sayso.state.store import Store
 
 _TICKET_SECONDS = 60.0
+_REFUSED = "That token is not this inbox's. Each run makes a new one: open the link that it printed."
 _SPENT = b"This link works once. Open the one that `sayso inbox --web` printed."
 
 
-class LocalInbox:
-    def __init__(self, store: Store, snapshot: Callable[[], Snapshot], approver: str, port: int) -> None:
+class LocalInbox(WebInbox):
+    def __init__(self, store: Store, options: Options, approver: str, port: int) -> None:
         """Raises SaysoError if the port is taken."""
         self._socket, self._address = listen(Address("127.0.0.1", port))
         self._approver, self._origins = approver, Origins(self._address)
         self._token = f"sayso_{os.urandom(16).hex()}"  # a shape that the audit log redacts
         self._ticket, self._ticket_until = os.urandom(16).hex(), 0.0
-        self._app = WebInbox(store, snapshot, self._authenticate, self._origins.problem, shared=False)
+        self._options = options
+        super().__init__(store, self._origins.problem)
 
     @property
     def link(self) -> str:
@@ -45,7 +49,7 @@ class LocalInbox:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
 
         def end(*_: object) -> None:
-            self._app.close()
+            self.close()
             loop.call_soon_threadsafe(stop.set)
 
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -53,13 +57,18 @@ class LocalInbox:
         ready()
         await serve(self._handle, self._socket, stop)
 
-    async def _authenticate(self, headers: Headers) -> str | None:
-        return self._approver if same_token(bearer(headers), self._token) else None
+    async def approver(self, headers: Headers) -> str:
+        if not same_token(bearer(headers), self._token):
+            raise AuthError(401, _REFUSED)
+        return self._approver
+
+    def policy(self) -> PolicySource:
+        return PolicySource(self._options)
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"]
         if not path.startswith("/open/") or self._origins.problem(headers_of(scope)):
-            await self._app(scope, receive, send)
+            await self(scope, receive, send)
         elif same_token(path.removeprefix("/open/"), self._ticket) and time.monotonic() < self._ticket_until:
             self._ticket_until = 0.0
             await respond(send, 303, headers=(*HEADERS, (b"location", f"/#token={self._token}".encode())))

@@ -1,4 +1,4 @@
-"""What the page draws. Arguments go as finished text: JavaScript would round a big integer."""
+"""Questions as the page draws them. Arguments go as finished text: JavaScript would round a big integer."""
 
 from __future__ import annotations
 
@@ -10,51 +10,35 @@ from sayso.base.jsontext import Json
 from sayso.base.text import cut, visible
 from sayso.gate.summary import arguments
 from sayso.inbox import readable
-from sayso.inbox.views import entry_view, grant_view
-from sayso.state.audit.chain import Entry
-from sayso.state.grants import Grant
+from sayso.inbox.answering import why_no_similar
+from sayso.inbox.card import card_of
 from sayso.state.questions import Question
 
 
 def queue_row(question: Question) -> Json:
     details = question.details
+    has_brief = details.runs_commands or not details.action
     return {
         "id": question.id,
-        "server": details.server and cut(details.server, 80),
-        "tool": cut(details.tool, 160),
+        "title": readable.short_title(details),
+        "brief": arguments(details.args, 40) if has_brief else readable.place(details),
         "principal": details.principal and cut(details.principal, 80),
-        "tone": readable.tone(details.effect, details.believed),
-        "believed": details.believed,
-        "brief": arguments(details.args),
+        "tone": readable.tone_of(details),
         "attended": question.attended,
         "expires": question.expires,
     }
 
 
-def card(question: Question, *, whole: bool) -> Json:
+def card(question: Question, refusal: str | None, *, whole: bool) -> Json:
+    """`refusal` says why this approver cannot answer it."""
     details = question.details
     return queue_row(question) | {
-        **spelt_out({"reason": details.reason, "rule": details.rule, "workspace": details.workspace}),
-        "effect": readable.effect_words(details.effect, details.open_world),
-        "belief": readable.belief_words(details),
-        "asker": readable.asker(details),
-        "answers": details.offers,
-        "changed": details.change is not None,
-        "details": msgspec.to_builtins(readable.details(details.args, details.change, whole=whole)),
+        "call": details.call_id,
+        "card": msgspec.to_builtins(card_of(details, whole=whole)),
+        "answers": [] if refusal else details.offers,
+        "refusal": refusal,
+        "no_similar": None if details.similar else why_no_similar(details),
     }
-
-
-def grant_row(grant: Grant) -> Json:
-    return spelt_out(grant_view(grant))
-
-
-def history_row(entry: Entry) -> Json:
-    view = entry_view(entry)
-    args = view.pop("args")
-    row = spelt_out(view)
-    if isinstance(args, dict):
-        row |= {"brief": arguments(args), "details": msgspec.to_builtins(readable.details(args, whole=True))}
-    return row
 
 
 def spelt_out(row: dict[str, Any]) -> Json:

@@ -101,7 +101,9 @@ def _condition(database: Reader, filter: Filter) -> tuple[str, list[Any]]:
         parts.append("outcome != 'allowed'")
     if filter.answered:
         parts.append("answer IS NOT NULL")
-    if words := (filter.text or "").split()[:_MAX_WORDS]:
+    # A client knows the tool `write` of the server `files` as files__write, or as mcp__files__write.
+    text = re.sub(r"(?:\bmcp)?__", " ", filter.text or "")
+    if words := (text.split() or (filter.text or "").split())[:_MAX_WORDS]:
         # SQLite's LIKE ignores case by itself, and `lower` would more than double the time.
         folds = database.query("SELECT 1 WHERE 'a' LIKE 'A'")
         holds = "{} LIKE ? ESCAPE '!'" if folds else "lower({}) LIKE lower(?) ESCAPE '!'"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,11 @@ from sayso.policy.servers import KnownServer, recognize
 _DATA = (".db", ".sqlite", ".sqlite3", ".duckdb", ".json", ".jsonl", ".csv", ".log", ".txt", ".md")
 _PATH_FLAGS = ("-path", "-file", "-dir", "-directory", "-folder")
 _PROJECT_RUNNERS = ("npm", "pnpm", "yarn", "bun", "cargo", "dotnet", "poetry", "pdm")
+# A URL, or a program that runs the server on another machine or in a container.
+_ELSEWHERE = re.compile(
+    r"://|(?:^|[\s/\\])(?:ssh|docker|podman|nerdctl|kubectl|oc|wsl|lima|limactl|vagrant|devcontainer|chroot"
+    r"|bwrap|nc|socat|mcp-remote|mcp-proxy|supergateway)(?:\.exe|@\S*)?(?:\s|$)"
+)
 
 
 class OAuth(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
@@ -64,6 +70,11 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
     def recognized(self, folder: Path) -> KnownServer | None:
         """The known server that this starts or reaches, whatever it is called here."""
         return recognize(self.command, self.args, self.url, env=self.env, cwd=folder / (self.cwd or ""))
+
+    @property
+    def shares_disk(self) -> bool:
+        """Whether its paths are this machine's, as far as its command line shows."""
+        return self.command is not None and not _ELSEWHERE.search(" ".join((self.command, *self.args)))
 
     def connects_like(self, other: ServerConfig) -> bool:
         """Whether a running connection to `other` would also do for this."""

@@ -1,5 +1,7 @@
 // Requests carry the token in a header. A cookie would also go to every other port of this host.
 
+import { keep, recall } from "./address.js";
+
 const SLOT = `sayso-token:${location.pathname}`;
 let token = null;
 
@@ -23,9 +25,9 @@ export function setToken(value) {
 
 /** Takes the token out of the address, or else finds the one that this tab had. */
 export function findToken() {
-  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  const given = recall("token");
   if (given) {
-    history.replaceState(null, "", location.pathname);
+    keep("token", "");
     setToken(given);
   }
   try {
@@ -37,7 +39,7 @@ export function findToken() {
 }
 
 export async function api(path, { query, body, signal } = {}) {
-  if (!/^[!-~]+$/.test(token ?? "")) throw new Refused(401, "That is not a token.");
+  if (!/^[!-~]+$/.test(token ?? "")) throw new Refused(401, "That is not a token. Check that you copied it alone.");
   let response;
   try {
     response = await fetch(`api/${path}${query ? `?${new URLSearchParams(query)}` : ""}`, {

@@ -1,15 +1,13 @@
 // One question and its answers. A card is bound to its question for life, and is never reused for another.
+// It always fills the stage, and its three answers are its last row, so they are in one place for all questions.
 
 import { api } from "./api.js";
-import { count, facts, fields, h, place, toast } from "./dom.js";
+import { h, toast } from "./dom.js";
+import { evidence } from "./evidence.js";
+import { Limits, alsoRuns } from "./limits.js";
+import { Wider } from "./wider.js";
 
-const GRANTS = {
-  session: "This session",
-  always_tool: "This tool",
-  always_reads: "Read-only tools",
-  always_server: "Whole server",
-};
-const DURATIONS = [["", "No time limit"], [900, "For 15 minutes"], [3600, "For 1 hour"], [28800, "For 8 hours"], [86400, "For 1 day"], [604800, "For 7 days"]];
+const NARROW = ["deny", "once", "similar"];
 
 export class Card {
   gone = false;
@@ -20,38 +18,47 @@ export class Card {
   #whole = false;
   #timer = null;
   #pressedEarly = false;
+  #alsoShown = "[]";
 
-  constructor(question, manner, actions) {
-    Object.assign(this, { id: question.id, question, manner, actions, buttons: new Map() });
-    const { tone, believed, effect, belief, details } = question;
-    this.body = h("div.body", this.#describe(details));
+  constructor(question, draft, manner, actions) {
+    Object.assign(this, { id: question.id, question, draft, manner, actions, buttons: new Map() });
+    const { card, answers } = question;
+    this.hasWider = answers.some((name) => !NARROW.includes(name));
+    this.limits = new Limits(question, draft, () => this.#drawOffers());
+    this.wider = new Wider(this.limits, { confirm: (name) => actions.answer(this, name), closed: () => this.#afterWider() });
+    this.stopped = h("p.stopped", { hidden: "hidden" }, manner.stopped_waiting);
+    this.title = h("h1", { tabindex: "-1" }, card.title);
     this.clock = h("span.clock");
-    this.note = h("p.note");
-    this.next = h("button.button.primary", { onclick: actions.next });
-    this.ending = h("div.ending", { role: "alert" }, h("p", "This was answered elsewhere, withdrawn, or has expired."), this.next);
-    this.title = h("h1", { tabindex: "-1" }, place(question));
-    this.node = h(`article.panel.card.${tone}`, { "data-id": this.id },
-      h("header",
-        h("div.heading", this.title, this.clock),
-        h("p.effect", h(`span.badge.${tone}.${believed ? "" : "hollow"}`, effect), " ", h("span.muted", belief)),
-      ),
+    this.body = h("div.body", { tabindex: "0", role: "region", "aria-label": "What the call does" }, evidence(card, false, () => this.toggleWhole()));
+    this.fate = h("p");
+    this.next = h("button.button", { onclick: actions.next });
+    this.node = h(`article.panel.card.${card.tone}`, { "data-id": this.id },
+      this.stopped,
+      h("header", this.title, h("p.subtitle", h("span", h("span.dot"), card.subtitle), this.clock)),
       this.body,
-      h("footer", this.#answers(), this.ending),
-      this.note,
+      h("footer", this.#answers(), h("div.ending", { role: "alert" }, this.fate, this.next)),
+      this.wider.node,
     );
-    this.#paint();
+    this.#drawOffers();
   }
 
   get ready() {
     return this.#settled && !(this.gone || this.sending || this.#suspended || this.#retired || document.hidden);
   }
 
-  offers(name) {
-    return this.buttons.has(name);
+  /** Why an answer cannot be given however long the person waits, if it cannot. */
+  obstacle(name) {
+    const { refusal, answers, no_similar } = this.question;
+    if (!answers.includes(name)) return refusal ?? no_similar;
+    return name === "similar" ? this.limits.problem : "";
+  }
+
+  takes(name) {
+    return this.ready && this.question.answers.includes(name) && (name === "deny" || name === "once" || Boolean(this.limits.offer(name)));
   }
 
   focus() {
-    if (!document.activeElement?.matches("input, select, dialog *")) this.title.focus({ preventScroll: true });
+    if (!document.activeElement?.matches("input, select, dialog *")) this.body.focus({ preventScroll: true });
   }
 
   /** Take no answer until the question has been on show, undisturbed, for a moment. */
@@ -66,9 +73,11 @@ export class Card {
   }
 
   refresh({ seconds_left, attended }) {
-    this.clock.textContent = `${this.id} · ${Math.max(Math.ceil(seconds_left / 60), 1)} min left`;
-    this.note.textContent = attended ? "" : "The call has stopped waiting. Once you allow it, ask the agent to try again.";
+    const minutes = Math.max(Math.ceil(seconds_left / 60), 1);
+    this.clock.textContent = `${this.id} · ${attended ? `${minutes} min left` : "not waiting"}`;
+    this.stopped.hidden = attended;
     this.#suspended = false;
+    if (this.question.answers.length > 2) this.limits.load();
     this.#paint();
   }
 
@@ -79,13 +88,16 @@ export class Card {
 
   retire() {
     this.#retired = true;
+    this.wider.node.close();
     this.#paint();
   }
 
   end() {
     this.gone = true;
     this.clock.textContent = this.id;
+    this.fate.textContent = "This question is no longer open.";
     this.node.classList.add("gone");
+    this.wider.node.close();
     this.#paint();
   }
 
@@ -97,16 +109,19 @@ export class Card {
     for (const [one, button] of this.buttons) button.classList.toggle("pressed", one === name);
   }
 
+  openWider() {
+    if (!this.hasWider) toast(this.question.refusal ?? "No wider grant would take effect here.", true);
+    else if (!this.gone && !this.#retired) this.wider.open();
+  }
+
   /** The request for an answer, or null if none may be sent now. */
   begin(answer) {
-    const lasting = answer in GRANTS;
-    // A use limit that cannot be read must not turn into no limit.
-    if (!this.ready || (lasting && !this.uses.reportValidity())) return null;
+    if (!this.takes(answer)) return null;
     this.sending = true;
+    this.wider.node.close();
     this.#paint();
-    if (!lasting) return { answer };
-    const [seconds, uses] = [this.seconds, this.uses].map(({ value }) => Number(value) || null);
-    return { answer, seconds, uses, everyone: this.everyone.checked && answer !== "session" };
+    if (answer === "deny") return { answer, message: this.draft.message };
+    return answer === "once" ? { answer } : { answer, ...this.limits.values };
   }
 
   fail() {
@@ -115,73 +130,80 @@ export class Card {
   }
 
   async toggleWhole() {
-    if (!this.question.details.shortened) return;
-    this.settle(); // the buttons are about to move
+    if (!this.question.card.has_more) return;
     try {
-      const { details } = this.#whole ? this.question : await api(`questions/${this.id}`, { query: { whole: 1 } });
-      this.#whole = details !== this.question.details;
-      this.body.replaceChildren(this.#describe(details));
-      this.settle();
+      const { card } = this.#whole ? this.question : await api(`questions/${this.id}`, { query: { whole: 1 } });
+      this.#whole = card !== this.question.card;
+      this.body.replaceChildren(evidence(card, this.#whole, () => this.toggleWhole()));
     } catch (error) {
       toast(error.message, true);
     }
   }
 
   #paint() {
-    for (const button of this.buttons.values()) button.ariaDisabled = String(!this.ready);
+    for (const [name, button] of this.buttons) button.ariaDisabled = String(!this.takes(name));
   }
 
-  #describe(details) {
-    const { reason, rule, asker, workspace, changed } = this.question;
-    const showAll = () => this.toggleWhole();
-    return h("div.sections",
-      changed && h("section.change",
-        h("h2", reason),
-        h("div.diff", details.change.map((line) => h(line[0] === "+" ? "ins" : "del", line))),
-        details.more_changes && h("button.gap", { onclick: showAll }, `Show ${count(details.more_changes, "more line")}`),
-      ),
-      fields(details, showAll),
-      this.question.details.shortened && h("button.quiet.whole", { onclick: showAll }, this.#whole ? "Shorten " : "Show everything ", h("kbd", "v")),
-      facts({
-        Why: !changed && reason,
-        Rule: rule && (changed || !reason.includes(rule)) && h("code", rule),
-        From: asker,
-        Folder: workspace && h("code", workspace),
-      }),
-    );
+  #drawOffers() {
+    const offer = this.limits.offer("similar");
+    const obstacle = this.obstacle("similar");
+    if (obstacle) this.scope.replaceChildren(h(this.limits.problem ? "p.problem" : "p.muted", obstacle));
+    else if (offer) this.scope.replaceChildren(h("p", h("strong", "Similar: "), offer.covers, " ", h("span.muted", offer.limits)), alsoRuns(offer) || "");
+    // A call that has just joined the list must be seen before it can be run.
+    const also = offer ? JSON.stringify(offer.also_calls) : this.#alsoShown;
+    if (also !== this.#alsoShown && offer.also) this.settle();
+    this.#alsoShown = also;
+    if (this.wider.node.open) this.wider.draw();
+    this.#paint();
+  }
+
+  #afterWider() {
+    this.limitsSlot.append(this.limits.node);
+    this.settle();
+  }
+
+  #try(name, isDeliberate) {
+    if (this.obstacle(name)) toast(this.obstacle(name), true);
+    else if (isDeliberate && this.takes(name)) this.actions.answer(this, name);
+    else this.settle();
   }
 
   #button(name, label, style) {
     const key = this.manner.keys[name];
     const button = h(`button.button.${style}`, {
+      "data-answer": name,
       "aria-keyshortcuts": key,
       // A press that began before the question could be read does not count when it is let go.
       onpointerdown: () => (this.#pressedEarly = !this.ready),
-      onclick: (event) => {
-        if (this.ready && !(event.detail && this.#pressedEarly) && event.detail < 2) this.actions.answer(this, name);
-        else this.settle();
-      },
+      onclick: (event) => this.#try(name, !(event.detail && this.#pressedEarly) && event.detail < 2),
     }, label, h("kbd", { "aria-hidden": "true" }, key));
     this.buttons.set(name, button);
     return button;
   }
 
   #answers() {
-    const { answers, principal } = this.question;
-    const lasting = answers.filter((name) => name in GRANTS);
-    this.seconds = h("select", { "aria-label": "Time limit" }, DURATIONS.map(([value, label]) => h("option", { value: value || "0" }, label)));
-    this.uses = h("input.uses", { type: "number", min: 1, max: 1e9, "aria-label": "Use limit", placeholder: "No use limit" });
-    this.everyone = h("input", { type: "checkbox" });
+    const { answers } = this.question;
+    const hasSimilar = answers.includes("similar");
+    this.scope = h("div.scope", { "aria-live": "polite" });
+    this.limitsSlot = h("div", { hidden: !hasSimilar }, this.limits.node);
+    this.message = h("input.message", {
+      "aria-label": "Message for the agent",
+      placeholder: "If you deny: what to do instead",
+      maxlength: 2000,
+      autocomplete: "off",
+      value: this.draft.message,
+      oninput: () => (this.draft.message = this.message.value),
+      onkeydown: (event) => event.key === "Enter" && this.message.value.trim() && this.#try("deny", !event.repeat && !event.isComposing),
+    });
+    const wider = this.hasWider && h("button.quiet.open-wider", { onclick: () => this.openWider() }, "Wider… ", h("kbd", "w"));
     return h("div.answers",
-      h("div.now", this.#button("once", "Allow once", "primary"), this.#button("deny", "Deny", "danger")),
-      lasting.length && h("div.lasting", { role: "group", "aria-label": "Allow and remember" },
-        h("div.limits",
-          h("span.muted", "Or allow and remember"),
-          principal && h("label", this.everyone, " For everyone"),
-          this.seconds,
-          this.uses,
-        ),
-        h("div.scopes", lasting.map((name) => this.#button(name, GRANTS[name], ""))),
+      this.scope,
+      answers.length && h("div.options", this.message, this.limitsSlot, wider),
+      h("p.typing", "While you type, the keys for answers are off. ", h("kbd", "Esc"), " leaves the field."),
+      h("div.now",
+        this.#button("deny", "Deny", "danger"),
+        this.#button("once", "Allow once", ""),
+        this.#button("similar", "Allow similar", hasSimilar ? "primary" : ""),
       ),
     );
   }

@@ -20,7 +20,7 @@ export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" :
 
 export const empty = (title, text) => h("div.panel.empty", h("h2", title), text && h("p", text));
 
-export const place = ({ server, tool }) => [h("bdi.tool", tool), server && [h("span.muted", " on "), h("bdi", server)]];
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export const facts = (pairs) =>
   h("dl.facts", Object.entries(pairs).map(([name, value]) => value && [h("dt", name), h("dd", value)]));
@@ -48,7 +48,7 @@ export function toast(text, bad = false) {
 }
 
 // Pieces are plain text and spelt-out characters by turns. A real line feed is marked, unlike a wrapped line.
-const spelt = (pieces) =>
+export const spelt = (pieces) =>
   pieces.map((piece, n) =>
     n % 2
       ? h("mark", { title: "Characters that would not show" }, piece)
@@ -56,12 +56,12 @@ const spelt = (pieces) =>
   );
 
 /** Arguments, as the server laid them out. `showAll` fetches what was left out. */
-export function fields({ fields, more_fields }, showAll) {
-  const gap = (text) => h("button.gap", { onclick: showAll }, `Show ${text}`);
-  if (!fields.length) return h("p.muted", "No arguments");
-  const rows = fields.map(({ name, literal, head, missing, tail }) => [
+export function fields({ rows, more }, showAll) {
+  const gap = (text) => h("button.more-of", { onclick: showAll }, `Show ${text}`);
+  if (!rows.length) return h("p.muted", "No arguments");
+  const pairs = rows.map(({ name, literal, head, missing, tail }) => [
     h("dt", name),
     h(literal ? "dd.literal" : "dd", h("span", spelt(head)), missing && [gap(count(missing, "more character")), h("span", spelt(tail))]),
   ]);
-  return h("div.fields", h("dl", rows), more_fields && gap(count(more_fields, "more argument")));
+  return h("div.fields", h("dl", pairs), more && gap(count(more, "more argument")));
 }

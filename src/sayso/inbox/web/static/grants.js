@@ -1,43 +1,60 @@
 // While the list is on show no row moves: one that ends is struck out, and new ones go at the foot.
 
+import { keepField } from "./address.js";
 import { api } from "./api.js";
 import { $, count, empty, h, table, toast, when } from "./dom.js";
+import { finder, liveList } from "./live_list.js";
 
-const COVERS = { reads: "Read-only tools", server: "All tools" };
-let live = [];
+let live = new Set();
 let listed = new Map();
+let folder = null;
+
+const reload = liveList("grants", {
+  everywhere: "All projects",
+  draw(found) {
+    if (folder !== (folder = found.folder)) listed = new Map();
+    live = new Set(found.grants.map(({ id }) => id));
+    for (const grant of found.grants) listed.set(grant.id, grant);
+    draw();
+  },
+});
 
 export function open() {
   listed = new Map();
-  update(live);
+  reload();
 }
 
-export function update(grants) {
-  live = grants;
-  if ($("grants").hidden) return;
-  for (const grant of grants) listed.set(grant.id, grant);
-  const ids = new Set(grants.map(({ id }) => id));
-  const rows = [...listed.values()].map((grant) => row(grant, !ids.has(grant.id)));
+function draw() {
+  const fits = finder($("grants-text"));
+  const rows = [...listed.values()].map((grant) => row(grant, !live.has(grant.id)));
+  const found = rows.filter((one) => fits([...one.cells].map((cell) => cell.textContent).join(" ")));
+  const none = rows.length ? empty("Nothing matches") : empty("No grants", "When you allow similar calls, or more, that is listed here.");
   const focused = document.activeElement?.dataset.grant;
-  $("grant-list").replaceChildren(
-    rows.length
-      ? h("div.panel", table(["Covers", "Server", "For", "Given", "Ends", ""], rows))
-      : empty("No grants", "When you allow a call and remember the answer, it is listed here."),
-  );
-  if (focused) $("grant-list").querySelector(`[data-grant="${CSS.escape(focused)}"]`)?.focus();
+  $("grants-list").replaceChildren(found.length ? h("div.panel", table(["Covers", "Project", "Given", "Ends", ""], found)) : none);
+  if (focused) $("grants-list").querySelector(`[data-grant="${CSS.escape(focused)}"]`)?.focus();
 }
 
 function row(grant, ended) {
-  const who = [grant.everyone ? "Everyone" : grant.principal, grant.subagent && `sub-agent ${grant.subagent}`];
+  const about = [
+    grant.id,
+    grant.answer === "similar" && grant.server && `on ${grant.server}`,
+    grant.everyone ? "for everyone" : grant.principal && `for ${grant.principal}`,
+    grant.subagent && `for the sub-agent ${grant.subagent}`,
+    grant.client && `only in ${grant.client}`,
+  ];
   const ends = [
-    grant.scope === "session" && "with the session",
+    grant.answer === "session" && "with the session",
     grant.expires && ["at ", when(grant.expires)],
-    grant.uses_left && `after ${count(grant.uses_left, "use")}`,
+    grant.uses_left && `after ${count(grant.uses_left, "more call")}`,
   ].filter(Boolean);
+  const anywhere = h("span.muted", grant.client ? "Outside any project" : "Every project");
   return h(ended ? "tr.ended" : "tr",
-    h("td", grant.tool ? h("bdi.tool", grant.tool) : h("strong", COVERS[grant.scope])),
-    h("td", grant.server),
-    h("td", who.filter(Boolean).join(", ") || h("span.muted", "Local callers")),
+    h("td",
+      h("p.covers", grant.covers),
+      h("p.muted.id", about.filter(Boolean).join(" · ")),
+      grant.dead && h("p.dead", h("span.badge.pending", "unused"), " ", grant.dead),
+    ),
+    h("td", grant.where.length ? h("div", grant.where.map((path) => h("p", h("code", path)))) : anywhere),
     h("td", h("span", when(grant.created), grant.approver && h("span.muted", ` by ${grant.approver}`))),
     h("td", ends.length ? h("span", ends.map((end, n) => [n > 0 && " or ", end])) : h("span.muted", "when revoked")),
     h("td.action", h("button.button.danger",
@@ -53,4 +70,7 @@ async function revoke({ id }) {
   } catch (error) {
     toast(error.message, true);
   }
+  reload();
 }
+
+keepField($("grants-text"), draw);

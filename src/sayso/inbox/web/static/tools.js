@@ -1,47 +1,44 @@
-import { api } from "./api.js";
+import { keepField } from "./address.js";
 import { $, count, empty, h, table } from "./dom.js";
+import { finder, liveList } from "./live_list.js";
 
-const DECISIONS = { allow: ["allowed", "runs"], ask_user: ["pending", "asks"], deny: ["denied", "denied"] };
-const FOLDERS = { trusted: "a trusted folder", undecided: "not a trusted folder", distrusted: "a distrusted folder" };
+const DECISIONS = {
+  allow: ["allowed", "runs"],
+  ask_user: ["pending", "asks"],
+  deny: ["denied", "denied"],
+  depends: ["event", "depends"],
+  client: ["neutral", "up to the client"],
+};
+const TRUST = { trusted: "trusted", undecided: "not trusted", distrusted: "distrusted" };
 let servers = null;
-let loading = null;
 
-export async function open() {
-  loading?.abort();
-  const { signal } = (loading = new AbortController());
-  try {
-    const found = await api("tools", { query: { principal: $("tools-principal").value.trim() }, signal });
-    $("tools-basis").replaceChildren(
-      `What a call would meet now, in ${found.mode} mode, from `, h("code", found.workspace), ` (${FOLDERS[found.folder]}).`,
-    );
+export const open = liveList("tools", {
+  query: () => ({ principal: $("tools-principal").value.trim() }),
+  draw(found) {
     servers = found.servers;
+    $("tools-basis").textContent = servers ? `What a call would meet now, in ${found.mode} mode. This folder is ${TRUST[found.trust]}.` : "";
+    $("tools-warnings").replaceChildren(...found.warnings.map((warning) => h("p.notice.pending", warning)));
     draw();
-  } catch (error) {
-    if (signal.aborted) return;
-    servers = null;
-    $("tool-list").replaceChildren(empty("The tools cannot be judged", error.message));
-  }
-}
+  },
+});
 
 function draw() {
-  if (!servers) return;
-  const words = $("tools-text").value.toLowerCase().split(/\s+/);
-  const fits = (text) => words.every((word) => text.toLowerCase().includes(word));
+  if (!servers) return $("tools-list").replaceChildren();
+  const fits = finder($("tools-text"));
   const panels = servers.flatMap((server) => {
-    const tools = server.tools?.filter(({ name }) => fits(`${server.name} ${name}`));
-    return tools?.length || fits(server.name) ? [panel(server, tools)] : [];
+    const tools = server.tools.filter(({ name }) => fits(`${server.name} ${name}`));
+    return tools.length || fits(server.name) ? [panel(server, tools)] : [];
   });
   const none = servers.length ? empty("Nothing matches") : empty("No servers yet", "A server is listed once sayso has run it.");
-  $("tool-list").replaceChildren(...(panels.length ? panels : [none]));
+  $("tools-list").replaceChildren(...(panels.length ? panels : [none]));
 }
 
 function panel(server, tools) {
-  const about = tools
-    ? [count(server.tools.length, "tool"), server.believed ? "hints believed" : "hints not believed", server.trust && "trust = true"]
-    : ["not started yet"];
-  return h("section.panel.server",
+  const names = new Set(server.tools.map(({ name }) => name));
+  const about = [names.size && count(names.size, "tool"), ...server.about];
+  return h("section.panel.server", { "data-server": server.name },
     h("header", h("h2", server.name), h("span.muted", about.filter(Boolean).join(" · "))),
-    tools?.length && table(["Tool", "Effect", "A call", "Why"], tools.map(row)),
+    tools.length && table(["Tool", "Does", "A call", "Why"], tools.map(row)),
   );
 }
 
@@ -49,11 +46,11 @@ function row(tool) {
   const [style, label] = DECISIONS[tool.decision];
   return h("tr",
     h("td", h("bdi.tool", tool.name)),
-    h("td", h("span", h(`span.dot.${tool.tone}.${tool.believed ? "" : "hollow"}`), tool.effect)),
-    h("td", h("span", tool.conditional ? h("span.badge.event", "depends") : h(`span.badge.${style}`, label))),
-    h("td.muted", tool.why),
+    h("td", h("span", tool.tone && h(`span.dot.${tool.tone}`), tool.effect)),
+    h("td", h("span", h(`span.badge.${style}`, label))),
+    h("td.muted", h("div", [...tool.exceptions, tool.why].map((line) => h("p", line)))),
   );
 }
 
-$("tools-text").addEventListener("input", draw);
-$("tools-principal").addEventListener("change", open);
+keepField($("tools-text"), draw);
+keepField($("tools-principal"), open);
