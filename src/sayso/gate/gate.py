@@ -123,6 +123,16 @@ class Gate:
             record = self.check(request) or await self.check_async(request)
         return await self.approve(record, options) if record.outcome == "pending" else record
 
+    async def deny_by_rules(self, request: Request) -> CallRecord | None:
+        """The logged denial, if the rules deny the call whatever the grants. It never allows or asks."""
+        request = await self.store.read(saved.with_facts, request)
+        evaluation = decide(request, request.tool.rules)
+        if not evaluation.verdict.is_final_deny:
+            return None
+        record = await self._logged(record_of(next(self._ids), time.time(), request, evaluation))
+        self._tell(record, asked=False)
+        return record
+
     async def refuse(self, request: Request, why: str) -> CallRecord:
         """Log a call that cannot even be judged."""
         return await self._logged(CallRecord(next(self._ids), time.time(), request, "denied", None, why))

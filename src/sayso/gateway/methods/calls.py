@@ -13,7 +13,6 @@ from sayso.base.wire.headers import check_param_headers, param_headers
 from sayso.base.wire.jsonrpc import INVALID_PARAMS, RpcError
 from sayso.base.wire.results import tool_error
 from sayso.base.wire.revisions import table
-from sayso.gate.decide import decide
 from sayso.gate.options import ApprovalOptions, FormReply
 from sayso.gate.record import CallRecord
 from sayso.gate.request import Request
@@ -128,11 +127,14 @@ class _WaitingCall:
 
     async def _run(self, checked: CallRecord | None) -> None:
         exchange, gate, params = self._exchange, self._gate, self._exchange.params
+        if not gate.store.local:
+            await joining.look_ahead(exchange)
         if checked:
             exchange.on_cancel = None
             record = await gate.approve(checked, self._options())
         elif (state := params.get("requestState")) is None:
-            record = await gate.admit(await self._first_request(), self._options())
+            denial = await self._denial_behind_busy_server()
+            record = denial or await gate.admit(await self._first_request(), self._options())
         else:
             request = await self._first_request()
             if not (left_off := await gate.redeem(exchange.binding(), state)):
@@ -155,16 +157,13 @@ class _WaitingCall:
         else:
             _refuse(exchange, record)
 
+    async def _denial_behind_busy_server(self) -> CallRecord | None:
+        route = route_of_busy_server(self._exchange, self._name)
+        return await self._gate.deny_by_rules(_request(self._exchange, route)) if route else None
+
     async def _first_request(self) -> Request:
-        exchange = self._exchange
-        if not self._gate.store.local:
-            await joining.look_ahead(exchange)
-        if route := route_of_busy_server(exchange, self._name):
-            request = _request(exchange, route)
-            if decide(request, route.tool.rules).verdict.is_final_deny:
-                return request
-        self._route = await find_route(exchange, self._name)
-        return _request(exchange, self._route)
+        self._route = await find_route(self._exchange, self._name)
+        return _request(self._exchange, self._route)
 
     async def _fresh_request(self) -> Request:
         self._exchange.session.check_still_welcome()
