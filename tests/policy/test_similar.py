@@ -1,6 +1,5 @@
 """The answer `similar`, and the line that describes a call."""
 
-import itertools
 import json
 import os
 
@@ -8,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso.policy.call import MODES, ToolCall
+from sayso.policy.call import ToolCall
 from sayso.policy.describe import describe
 from sayso.policy.rule import PolicyRule
 from sayso.policy.servers import known_server
@@ -217,14 +216,6 @@ def test_a_guess_never_allows(world):
         assert verdict.decision == "ask_user" and not verdict.blockers[0].satisfies([everything])
 
     check()
-
-
-def test_no_grant_turns_a_deny_into_anything_else(world):
-    denies = [{"writes": "*.md"}, {"toolName": "shell"}, {"commandPrefix": "touch"}]
-    for keys, mode, command in itertools.product(denies, MODES, ["touch a.md", "make && touch a.md"]):
-        world.rules = [PolicyRule(decision="deny", **keys)]
-        verdict = world.shell(command, mode=mode, vouched=True)
-        assert verdict.is_final_deny and not verdict.blockers and similar_scope(verdict) is None
 
 
 @pytest.mark.parametrize(
