@@ -96,3 +96,11 @@ def test_read_only_github_works_without_hints_and_lint_explains_a_rule_that_need
     assert cli("lint", "policy", "--json") == []
     user.policy(rule("allow", mcpName="github", effect="read"))
     assert "No tool of github counts as read" in cli("lint", "policy", status=1)
+
+
+def test_lint_knows_that_one_key_of_a_deny_is_enough(user, cli):
+    both, one = {"reads": "*.crt", "writes": "*.crt"}, {"reads": "*.crt"}
+    user.policy(rule("deny", priority=200, **one), rule("deny", **both))
+    assert cli("lint", "policy", "--offline", "--json") == []
+    user.policy(rule("deny", priority=200, **both), rule("deny", **one))
+    assert "shadowed" in cli("lint", "policy", "--offline", status=1)

@@ -220,3 +220,23 @@ def test_sql_by_kind_of_statement(world):
         "select load_file('x')": "ask_user",
     }.items():
         assert world.mcp("query", q=query).decision == decision
+
+
+def test_any_one_key_of_a_deny_is_enough(world):
+    world.rules = [deny(reads="*.crt", writes="*.crt", hosts="b.test")]
+    for command in ("cat a.crt", "touch a.crt", "curl https://b.test"):
+        assert world.shell(command, mode="yolo").is_final_deny, command
+    assert world.shell("cp a b", mode="yolo").decision == "allow"
+    world.file("src/a.crt")
+    assert world.shell("grep -r x src").decision == "ask_user"
+    assert world.shell("rm -r src").is_final_deny
+
+
+@pytest.mark.parametrize(
+    "glob", ["vault", "vault/", "*/vault", "${project}/*/vault", "${project}/src/vault/"]
+)
+def test_a_deny_that_names_a_folder_by_a_glob_takes_in_its_files(world, glob):
+    world.rules = [deny(reads={"glob": glob})]
+    assert world.builtin("read", file_path="src/vault/a/b").is_final_deny
+    assert world.builtin("read", file_path="src/vault.py").decision == "allow"
+    assert world.builtin("read", file_path="src/myvault/a").decision == "allow"

@@ -187,7 +187,7 @@ def _why_missed(rule: PolicyRule, key: str, result: int, subject: MatchInput) ->
     if key == "vouched":
         return vouched_miss(subject)
     if key == "narrow" or key in TOUCH_KEYS:
-        return touch_miss(rule, key, result, subject)
+        return touch_miss(rule, result, subject)
     if not key.startswith("args."):
         verb = "cannot be judged on" if result == UNKNOWN else "does not fit"
         what = "the arguments" if key == "argsPattern" else "the command"

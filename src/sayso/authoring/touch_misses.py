@@ -9,7 +9,7 @@ from sayso.policy.match_input import MatchInput
 from sayso.policy.rule import PolicyRule
 
 
-def touch_miss(rule: PolicyRule, key: str, result: int, subject: MatchInput) -> str | None:
+def touch_miss(rule: PolicyRule, result: int, subject: MatchInput) -> str | None:
     """None if the rule is about another kind of call altogether, so that it is no near miss."""
     touches, places = subject.touches, subject.places
     changes = [use for use in touches.files if use.changes]
@@ -18,12 +18,12 @@ def touch_miss(rule: PolicyRule, key: str, result: int, subject: MatchInput) -> 
         "writes": bool(changes),
         "hosts": bool(touches.urls),
     }
-    if rule.decision != "allow":
-        return f"nothing that the call touches fits {key}" if present[key] else None
     touched = rule.conditions.touched
     keys = [each for each in present if each in rule.raw]
     if keys and not any(present[each] for each in keys):
         return None
+    if rule.decision != "allow":
+        return f"nothing that the call touches fits {' or '.join(keys)}"
     if rule.is_narrow and not rule.conditions.names_tool and not touches.is_plain:
         return None
     if rule.is_narrow and (danger := touches.danger or subject.inspection.danger_by_name):

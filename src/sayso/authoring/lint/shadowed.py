@@ -89,9 +89,13 @@ def _conditions_include(high: PolicyRule, low: PolicyRule, prefix: str | None) -
     ]
     if not all(_includes(*pair) for pair in sets):
         return False
-    for key in ("interactive", "openWorld", "argsPattern", "commandRegex", "vouched", "project", *TOUCH_KEYS):
+    for key in ("interactive", "openWorld", "argsPattern", "commandRegex", "vouched", "project"):
         if key in high.raw and high.raw[key] != low.raw.get(key):
             return False
+    # A rule matches by any one of these keys, so the high rule needs each that the low one has.
+    touch_keys = low.raw.keys() & TOUCH_KEYS
+    if a.touched and not (touch_keys and all(high.raw.get(key) == low.raw[key] for key in touch_keys)):
+        return False
     for key in ("args", "toolAnnotations"):
         wanted, given = high.raw.get(key), low.raw.get(key)
         if wanted is not None and (

@@ -112,9 +112,10 @@ def _with_guesses(rule: PolicyRule, key: str, test: Test) -> Test:
         for name, spec in arguments.items()
         if key in ("narrow", f"args.{name}")
     }
+    is_only_touch_key = broad and len(rule.raw.keys() & TOUCH_KEYS) == 1
     if key.startswith("args."):
         spec = arguments[key.removeprefix("args.")]
-    elif key == "narrow" or (key in TOUCH_KEYS and not broad):
+    elif key == "narrow" or (key in TOUCH_KEYS and not is_only_touch_key):
         spec = rule.raw  # one test stands for several keys
     else:
         spec = rule.raw[key]
@@ -129,7 +130,7 @@ def _with_guesses(rule: PolicyRule, key: str, test: Test) -> Test:
             is_open = None in results or hides_touches(subject) or hides_aims(subject)
             return NO if NO in results else None if is_open else test(subject)
         if key in (*TOUCH_KEYS, "only"):
-            return None if hides_touches(subject, key if broad else None) else test(subject)
+            return None if hides_touches(subject, key if is_only_touch_key else None) else test(subject)
         if key == "argsPattern":
             return pattern_result(spec, test, subject)
         return command_result(key, spec, broad, test, subject)

@@ -72,6 +72,7 @@ class _Glob:
         if re.search(r"(?<!\$)\{[^{}]*,[^{}]*\}", text):
             raise Invalid('a glob has no {a,b} choices. Write a list, such as ["*.md", "*.txt"].')
         text = text if POSIX else text.replace("\\", "/")
+        text = (text.rstrip("/") or text) if broad else text
         self._text, self._start, rest = text, None, text
         if _ROOTED.match(text):
             wildcard = _WILDCARD.search(text)
@@ -82,6 +83,10 @@ class _Glob:
         self._on_name = self._start is None and "/" not in text
         # `**/` may stand for no folder at all.
         globs = {rest, rest.replace("/**/", "/"), rest.replace("/**/", "/", 1)}
+        # In a deny or ask, a glob that ends in a plain name also takes in what a folder of that name holds.
+        if broad and not _WILDCARD.search(rest.rpartition("/")[2]):
+            globs = {f"*/{rest}"} if self._on_name else globs
+            globs, self._on_name = globs | {f"{each}/*" for each in globs}, False
         flags = re.IGNORECASE if broad and HERE.ignores_case else 0
         try:
             self._fits = re.compile("|".join(map(translate, globs)), flags).match

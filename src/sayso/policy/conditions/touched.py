@@ -30,6 +30,7 @@ class TouchConditions:
         self.hosts = _compile(keys, "hosts", lambda spec: Hosts(texts(spec, "hosts")))
 
     def tests(self) -> list[tuple[str, Callable[[MatchInput], int]]]:
+        """One test stands for all the keys, under the first."""
         tests: list[tuple[str, Callable[[MatchInput], int]]] = []
         if self.reads:
             tests.append(("reads", partial(_any_file, self.reads, False)))
@@ -37,8 +38,11 @@ class TouchConditions:
             tests.append(("writes", partial(_any_file, self.writes, True)))
         if self.hosts:
             tests.append(("hosts", partial(_any_host, self.hosts)))
-        # An allow is about all that the call does, so its keys are judged together.
-        return tests if self._broad else [(tests[0][0], self._allows)]
+
+        def touches_any(subject: MatchInput) -> int:
+            return max(test(subject) for _, test in tests)
+
+        return [(tests[0][0], touches_any if self._broad else self._allows)]
 
     def _allows(self, subject: MatchInput) -> int:
         touches = subject.touches
