@@ -51,7 +51,7 @@ def converse(env, *keys):
 def test_it_completes_with_no_terminal(env):
     done = subprocess.run(DEMO, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.count("Allow once") == 1
+    assert done.stdout.count("1  Deny") == 1
     assert "found Drinks and Lunch\n" in done.stdout and "Passwords do not belong" in done.stdout
     assert "you answered similar" in done.stdout and "< not sent" in done.stdout
     assert "It first appeared in the result of read_file(notes.txt)." in done.stdout

@@ -89,7 +89,7 @@ class _Tour:
             if self._answers and self._answers[-1] not in ("deny", "once"):
                 _heading("3. Your answer is remembered", "a call like the last, and no question")
             else:
-                _heading("3. That answer was for one call", '"Allow similar" would be remembered')
+                _heading("3. That answer was for one call", '"Similar" would be remembered')
             await self._call(client, "memory.store", title="Lunch", content="Tea and a sandwich at noon.")
 
             _heading("4. A rule denies, whatever you have allowed", "policies/demo.toml")
