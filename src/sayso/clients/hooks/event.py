@@ -39,6 +39,7 @@ class Invocation(Struct, frozen=True):
     env: Mapping[str, str] = {}  # only the variables in `quick.CLIENT_VARIABLES`
     parent: int = 0  # the process that started the hook
     started: float = field(default_factory=time.time)
+    cwd: str = ""  # the hook's own, for a payload that names no folder
 
 
 class Tool(Struct, frozen=True):

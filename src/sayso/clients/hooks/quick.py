@@ -50,7 +50,7 @@ def run(client: str, home: str, timeout: int | None) -> None:
     try:
         started, payload = time.time(), sys.stdin.buffer.read()
         env = {name: os.environ[name] for name in CLIENT_VARIABLES if name in os.environ}
-        fields = (client, home, payload, timeout, env, _parent_id(), started)  # those of an Invocation
+        fields = (client, home, payload, timeout, env, _parent_id(), started, _cwd())  # an Invocation
         name = resident_name()
         if name and (output := _ask_resident(home, name, marshal.dumps(fields))):
             finish(output)
@@ -89,6 +89,13 @@ def resident_name() -> str | None:
 
 def frame(body: bytes) -> bytes:
     return len(body).to_bytes(4) + body
+
+
+def _cwd() -> str:
+    try:
+        return os.getcwd()
+    except OSError:  # the agent has deleted it
+        return ""
 
 
 def _parent_id() -> int:

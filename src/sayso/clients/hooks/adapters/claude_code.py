@@ -63,7 +63,7 @@ class ClaudeCode(Adapter):
         if stage == "other":
             return Event(stage=stage, client=client.name)
         if guest := _guest(payload):
-            return _guest_event(stage, guest, payload)
+            return _guest_event(stage, guest, payload, invocation)
         event = read_common(stage, client.name, payload)
         event.folder = invocation.env.get("CLAUDE_PROJECT_DIR")
         event.mode = _MODES.get(optional_text(payload, "permission_mode") or "", "default")
@@ -199,11 +199,11 @@ def _guest(payload: Payload) -> str | None:
     return "copilot" if is_copilot else None
 
 
-def _guest_event(stage: Stage, guest: str, payload: Payload) -> Event:
+def _guest_event(stage: Stage, guest: str, payload: Payload, invocation: Invocation) -> Event:
     """Only a guest's commands are judged. Its modes and sandbox are unknown, so nothing is allowed for it."""
     given, roots = table(payload, "tool_input"), payload.get("workspace_roots")
     root = roots[0] if isinstance(roots, list) and roots else None
-    places = (given.get("working_directory"), given.get("cwd"), payload.get("cwd"), root)
+    places = (given.get("working_directory"), given.get("cwd"), payload.get("cwd"), root, invocation.cwd)
     absolute = (place for place in places if isinstance(place, str) and os.path.isabs(place))
     return Event(
         stage=stage,

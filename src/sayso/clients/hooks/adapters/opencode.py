@@ -48,14 +48,22 @@ class Opencode(Adapter):
     dialog_races = True
 
     def stage(self, payload: Payload) -> Stage:
-        return self.stages.get(text(payload, "event"), "other")
+        if "event" in payload:
+            return self.stages.get(str(payload["event"]), "other")
+        given = table(payload, "input")  # as opencode passes it, without what the plugin adds
+        if "tool" in given:
+            return "result" if "args" in given else "call"
+        return "other"  # a prompt too, which may be a sub-agent's for all that this says
 
     def read(self, payload: Payload, invocation: Invocation) -> Event:
         stage = self.stage(payload)
         if stage == "other":
             return Event(stage=stage, client=client.name)
         given, output = table(payload, "input"), optional_table(payload, "output")
-        directory, own = folder(payload, "directory"), text(given, "sessionID")
+        directory, own = (
+            folder({"directory": invocation.cwd, **payload}, "directory"),
+            text(given, "sessionID"),
+        )
         root, agent = optional_text(payload, "root") or own, optional_text(payload, "agent")
         event = Event(stage=stage, client=client.name, session=root, cwd=directory, folder=directory)
         event.mode = "plan" if payload.get("planning") else "default"
