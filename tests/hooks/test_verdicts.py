@@ -233,3 +233,12 @@ def test_in_auto_only_the_persons_own_prompt_vouches(hooks, user):
     assert (planted := fetch("planted.example")).decision() == "ask" and "bill.txt" in planted.reason
     assert {fetch(f"{name}.example").decision() for name in ("agent", "task", "later")} == {"ask"}
     assert fetch("said.example", session_id="after-clear").decision() == "ask"
+
+
+@pytest.mark.parametrize(("files", "mode_is_yolo"), [("restricted", False), ("unrestricted", True)])
+def test_codex_that_never_asks_is_not_yolo_inside_its_sandbox(files, mode_is_yolo, hooks, user):
+    turn = '{"type":"turn_context","payload":{"permission_profile":{"file_system":{"type":"%s"}}}}\n'
+    transcript = user.write(user.root / "rollout.jsonl", turn % "other" + turn % files + '{"type":"event"}\n')
+    fields = {"permission_mode": "bypassPermissions", "transcript_path": str(transcript)}
+    hooks.call("mcp__db__drop", {}, "codex", **fields).decision()
+    assert rows(user, "outcome") == [("allowed" if mode_is_yolo else "pending",)]
