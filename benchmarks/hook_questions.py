@@ -24,6 +24,7 @@ def answer_in_inbox(user, payload):
             for question in json.loads(user.sayso("pending", "--json")):
                 similar = "similar" in question["answers"]
                 user.sayso("approve", question["id"], "--as", "similar" if similar else "once")
+                dialog.stdout.read()
                 return question["scope"] if similar else "once"
             time.sleep(0.05)
     return "once, in the client's own dialog"

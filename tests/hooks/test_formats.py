@@ -79,7 +79,8 @@ def test_a_broken_payload_is_denied(client, hooks, user):
     broken = [b"", b"[]", b"{}", b"\xff", b"[" * 100_000, text[:-9].encode()]
     broken += [text.replace('"ls"', wrong).encode() for wrong in ("null", '["ls"]', "7")]
     broken += [
-        {key: value for key, value in good.items() if key != gone} for gone in good.keys() - {"session_id", "event"}
+        {key: value for key, value in good.items() if key != gone}
+        for gone in good.keys() - {"session_id", "event"}
     ]
     for one in broken:
         assert "payload" in denial(hooks.send(client, one)), one

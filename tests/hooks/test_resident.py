@@ -9,6 +9,8 @@ import socket
 import struct
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -125,3 +127,23 @@ def test_a_hook_that_cannot_load_blocks_the_call(user):
     with start(user, "ls") as process:
         assert process.wait(PATIENCE) == 2
     assert "sayso doctor" in (user.root / "imports").read_text()
+
+
+@pytest.mark.slow
+def test_a_hook_that_leaves_at_once_still_tells_the_webhook(user):
+    posts = []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/"
+        user.config(f'wait = 0\n[team]\nwebhookUrl = "{url}"\nwebhookSecret = "{"s" * 32}"\n')
+        user.policy(rule("ask_user", commandPrefix="make"))
+        user.env["SAYSO_HOOK_RESIDENT"] = "0"
+        assert "pending" in start(user, "make").communicate(timeout=PATIENCE)[0]
+        assert user.questions()[0]["id"] in until(lambda: posts, "the webhook")[0]

@@ -155,6 +155,7 @@ class HookedCall:
         return self._notes.add(self._event, note), note
 
     def _options(self, wait: float, *, notify: bool) -> ApprovalOptions:
+        from sayso.inbox import webhook
         from sayso.inbox.desktop import announce
 
         async def refresh() -> Request:
@@ -168,6 +169,7 @@ class HookedCall:
             wait=max(min(wait, self._exchange.wait_until - time.time()), 0),
             max_questions=self._snapshot.limits.max_open_questions,
             wide_answers=not (self._request.call.has_command or self._request.call.tool == "shell"),
+            on_question=webhook.announcer(self._snapshot.team),
             on_unseen=announce if notify and self._snapshot.inbox.notify else None,
         )
 

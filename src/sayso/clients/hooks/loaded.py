@@ -57,6 +57,14 @@ class Loaded:
             if opened is not self.current and not opened.users:
                 opened.store.close(index=False)
 
+    def send_announcements(self) -> None:
+        """Blocks. A hook that answers by itself leaves before a thread could tell the team's webhook."""
+        for _, snapshot in self._snapshots.values():
+            if snapshot.team.webhook_url:
+                from sayso.inbox import webhook
+
+                webhook.flush(snapshot.team)
+
     def close(self) -> None:
         """A store that calls still wait on is closed by the last of them."""
         opened, self.current = self.current, None

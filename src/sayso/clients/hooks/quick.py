@@ -47,6 +47,7 @@ def run_if_plain(arguments: list[str]) -> None:
 
 def run(client: str, home: str, timeout: int | None) -> None:
     """Answer the payload on stdin, and end the process."""
+    payload = b""
     try:
         started, payload = time.time(), sys.stdin.buffer.read()
         env = {name: os.environ[name] for name in CLIENT_VARIABLES if name in os.environ}
@@ -62,7 +63,9 @@ def run(client: str, home: str, timeout: int | None) -> None:
             f"sayso failed ({error!r}), so the call has not run. Tell the user to run `sayso doctor`.\n"
         )
         sys.stderr.flush()
-        os._exit(_BLOCKS)
+        # Blocking any other event would refuse a prompt, or keep the agent from stopping.
+        is_other_event = b'"hook_event_name"' in payload and b'"tool_name"' not in payload
+        os._exit(1 if is_other_event else _BLOCKS)
 
 
 def finish(output: bytes) -> None:

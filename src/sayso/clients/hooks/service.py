@@ -68,6 +68,7 @@ class Service:
             await self._loaded.current.store.drain()
 
     def close(self) -> None:
+        self._loaded.send_announcements()
         self._loaded.close()
 
 
