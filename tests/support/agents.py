@@ -59,7 +59,8 @@ class Terminal:
         deadline = time.monotonic() + timeout
         while not (value := condition()):
             assert time.monotonic() < deadline, self.text
-            if select.select([self._keys], [], [], 0.2)[0]:
+            pause = time.monotonic() + 0.3  # a spinner must not make this a busy loop
+            while (left := pause - time.monotonic()) > 0 and select.select([self._keys], [], [], left)[0]:
                 self._stream.feed(os.read(self._keys, 1 << 16))
         return value
 
