@@ -138,3 +138,12 @@ def test_a_value_cannot_pass_for_part_of_the_sentence(world):
 @pytest.mark.parametrize("path", ["/dev/a", "/Volumes/Backup/a", "/mnt/c/Users/kim/a"])
 def test_similar_never_covers_all_devices_a_disk_or_a_windows_home(world, path):
     assert similar_scope(world.builtin("write", file_path=path)).sentence.startswith(f"Edits of {path},")
+
+
+def test_a_known_tool_that_may_discard_or_read_more_than_it_seems_to(world):
+    checkout = lambda name: world.known("git", "git_checkout", repo_path=str(world.project), branch_name=name)  # noqa: E731
+    assert similar_scope(checkout("release/1.x")) and not similar_scope(checkout("src/cart.py"))
+    for everything in ("{ }", {"$and": [{}]}):
+        assert not similar_scope(world.known("mongodb", "delete-many", database="a", filter=everything))
+    template = world.known("kubernetes", "kubectl_get", resourceType="pods", output="go-template-file=.env")
+    assert template.guard == "secret"

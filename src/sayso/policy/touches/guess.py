@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -50,10 +50,19 @@ def suggests(name: str, role: str) -> bool:
     return role in _roles(name[-64:])
 
 
+@cache
+def _roles_by_word() -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for role, words in vocabulary()["roles"].items():
+        for word in words:
+            found.setdefault(word, []).append(role)
+    return found
+
+
 @lru_cache(maxsize=4096)
 def _roles(name: str) -> frozenset[str]:
     words, lists = words_of(name.rpartition(".")[2]), vocabulary()
-    roles = {role for role in lists["roles"] if set(words) & set(lists["roles"][role])}
+    roles = {role for word in words for role in _roles_by_word().get(word, ())}
     if set(words) & set(lists["not_code"]):
         roles.discard("code")
     if words[-1:] == ("id",) and "hosts" in roles:
@@ -181,6 +190,8 @@ def guess(args: Mapping[str, Any], places: Places, *, may_write: bool) -> Touche
     paths: dict[str, None] = {}
     urls: dict[str, None] = {}
     for name, text in _texts(args):
+        if text.isalnum() and not _roles(name[-64:]):
+            continue  # most values are one plain word
         if url := url_in(name, text):
             urls[url] = None
         else:
