@@ -12,6 +12,7 @@ from sayso.assistant.server import AssistantServer, SdkRequest, caller_of
 from sayso.assistant.service import Assistant
 from sayso.base.wire.revisions import table
 from sayso.gate.request import Caller
+from sayso.inbox import webhook
 from sayso.state.config.parent_gateway import PRINCIPAL_KEY, ParentGateway
 
 
@@ -35,4 +36,5 @@ async def serve_stdio(assistant: Assistant, stop: asyncio.Event) -> None:
         assistant.gate.end_session(session)
         if signalled:
             await assistant.close()
+            webhook.flush(assistant.config.current().team)
             os._exit(0)  # the SDK's thread is still reading stdin, and nothing else can stop it
