@@ -94,6 +94,10 @@ def test_an_answer_never_reaches_the_next_question(agent, web, page):
     page.actions().send_keys("yes").click_and_hold().perform()
     page.ready(second.id)
     page.actions().release().perform()
+    page.ready(second.id)
+    held = {"key": "y", "repeat": True, "bubbles": True}
+    page.script("document.body.dispatchEvent(new KeyboardEvent('keydown', arguments[0]))", held)
+    page.ready(second.id)
 
     # Arrivals move nothing. One that is settled elsewhere keeps its place until the person moves on.
     agent.ask("remove")

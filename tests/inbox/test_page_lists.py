@@ -119,7 +119,7 @@ def test_history_tells_each_call_as_it_happened(agent, owner, web, page):
     rows = {row.split()[1]: row for row in page.texts("#history summary")}
     assert rows["delete"].startswith("denied") and "from test-client, by someone" in rows["delete"]
     assert rows["remove"].startswith("cancelled") and " by " not in rows["remove"]
-    assert "from build-bot, with the whole tool by on-call" in rows["write"]
+    assert "from build-bot, by on-call, with the whole tool" in rows["write"]
     page.choose("Show", "Grants and trust")
     page.expect(
         "#history summary", "granted", "for everyone; for 1 hour; for 5 calls", "for build-bot, by on-call"
@@ -157,7 +157,7 @@ def test_history_groups_by_conversation_and_keeps_its_search(agent, web, page):
     page.expect("#history-list", 'query="oldest" password="[redacted]"')
 
     row = next(row for row in page.texts("#history summary") if "write on files" in row)
-    for text in (row[: row.index("someone")] + "someone", "files__write"):
+    for text in (row[: row.index("once")] + "once", "files__write"):
         page.fill("Search the history", "nothing like it")
         page.expect("#history-list", "Nothing matches")
         page.fill("Search the history", text)

@@ -87,7 +87,7 @@ def give(
     )
     grant = answer_question(store, question.id, answer, *by, **limits._asdict(), message=message or None)
     if grant and offer:
-        also = f" {offer.also.replace('Also runs', 'It also ran').rstrip(':')}." if offer.also else ""
+        also = f" {offer.also.replace('Also runs', 'That also releases').rstrip(':')}." if offer.also else ""
         return Receipt(f"Allowed, and granted: {offer.covers} {offer.limits}{also}", grant.id)
     if answer == "deny":
         return Receipt(f"Denied, with the message “{cut(message, 120)}”." if message else "Denied.", None)

@@ -13,6 +13,7 @@ from sayso.gate.summary import effect_text, shorten
 from sayso.inbox.diffs import Diff, diffs_of
 from sayso.inbox.fields import Fields, fields_of
 from sayso.inbox.readable import Stretch, Tone, asker, pieces, place, shared_start, tone_of
+from sayso.policy.wording import about_part
 from sayso.state.questions import AskedPart, QuestionDetails
 
 _MOST_CHANGES, _MOST_EDITS = 24, 20
@@ -78,12 +79,20 @@ def _alerts(details: QuestionDetails) -> list[str]:
     if details.danger and details.danger not in (details.action or ""):
         alerts.append(f"This call {details.danger}.")
     if details.guard or details.change is not None:
-        alerts.append(details.reason.replace(details.warning or "\0", "").strip())
+        alerts.append(_reason(details))
     return [cut(alert, 600) for alert in alerts if alert]
 
 
+def _reason(details: QuestionDetails) -> str:
+    """Without what the card shows better: the warning, and the parts of a command."""
+    reason = details.reason
+    for shown in (details.warning, *(about_part("", part.text) for part in details.parts)):
+        reason = reason.replace(shown, "") if shown else reason
+    return reason.strip()
+
+
 def _facts(details: QuestionDetails, alerts: list[str]) -> dict[str, str]:
-    reason = cut(details.reason.replace(details.warning or "\0", "").strip(), 600)
+    reason = cut(_reason(details), 600)
     facts = {
         "Why": None if reason in alerts else reason,
         "Rule": None if details.rule and details.rule in details.reason else details.rule,

@@ -60,11 +60,24 @@ def _answered(record: Question | Entry | None) -> str:
     return f"{what}{who} {CHANNELS.get(record.channel, 'elsewhere')}."
 
 
+def _ending(row: Entry) -> tuple[str, bool]:
+    first = "The client itself had allowed it. " if row.channel == "client" else ""
+    if row.status in _ENDINGS:
+        return first + _ENDINGS[row.status], True
+    return f"{first}It was let through, and has no result yet.", False
+
+
+def _is_built_in(row: Entry) -> bool:
+    return row.server is None and '"builtin":true' in (row.facts or "")
+
+
 def _fate(question: Question | None, row: Entry | None) -> tuple[str, bool]:
     if row and row.outcome == "allowed":
-        return (_ENDINGS[row.status], True) if row.status in _ENDINGS else ("It has started.", False)
+        return _ending(row)
     if row and row.outcome == "denied":
         why = "" if row.answer == "deny" else f" {cut(row.reason or '', 300)}"
+        if row.answer and _is_built_in(row):  # a hook hears of a yes in the client only when the call ends
+            return "It does not run, unless it was allowed in the client first.", False
         return f"It did not run.{why}", True
     if question is None:
         return "It is not known to have run.", False

@@ -143,9 +143,11 @@ class Questions:
         self._database, self._liveness = database, liveness
 
     def open(self) -> list[Question]:
-        """Those that a call still waits on come first, and the oldest first among them."""
-        questions = self.minding_ended_holders(select(self._database, "state = 'open'"))
-        return sorted(questions, key=lambda question: not question.attended)
+        return self.minding_ended_holders(select(self._database, "state = 'open'"))
+
+    def queue(self) -> list[Question]:
+        """The open ones, oldest first, but those whose call has stopped waiting last."""
+        return sorted(self.open(), key=lambda question: not question.attended)
 
     def open_ids(self) -> set[str]:
         sql = "SELECT id FROM questions WHERE state = 'open' AND expires > ?"

@@ -48,9 +48,12 @@ def command(
             "--for, --uses and --everyone shape a grant. Add --as similar, or another scope."
         )
     with store_at(home, config) as store:
+        question = store.questions.get(id)
         grant = answer_question(
             store, id, answer, this_user(), "cli", seconds=seconds, uses=uses, everyone=everyone
         )
+    if question and not question.attended:
+        say("The call has stopped waiting, so it has not run. Ask the agent to try again.")
     if grant is None:
         say("Approved, for this one call.")
         return

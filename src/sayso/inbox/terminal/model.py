@@ -90,7 +90,7 @@ class InboxModel:
         try:
             changes = self._store.state.changes()
             if changes != self._changes or now > self._read_at + _REREAD_SECONDS:
-                self.questions = self._store.questions.open()
+                self.questions = self._store.questions.queue()
                 self._follow_current(now)
                 self._changes, self._read_at, self.problem = changes, now, ""
             for watched in filter(None, (self.receipt, self.gone)):

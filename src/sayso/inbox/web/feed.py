@@ -47,7 +47,7 @@ class Feed:
             return self._state
 
     def _read(self) -> Json:
-        questions = self._store.questions.open()
+        questions = self._store.questions.queue()
         state = {
             "waiting": len(questions),
             "questions": [queue_row(question) for question in questions[:_MOST_LISTED]],

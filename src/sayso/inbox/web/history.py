@@ -135,7 +135,7 @@ def _verdict(entry: Entry, is_waiting: bool) -> tuple[str, str]:
         return "waiting" if is_waiting else "not run", ""
     outcome = entry.outcome or ""
     if entry.answer:
-        return outcome, f"{_ANSWERS.get(entry.answer, '')} {person}".strip()
+        return outcome, ", ".join(filter(None, (person, _ANSWERS.get(entry.answer))))
     if entry.channel in ("grant", "client"):
         return outcome, "by a grant" if entry.channel == "grant" else "by the client"
     if entry.decision == "ask_user" and outcome == "denied":

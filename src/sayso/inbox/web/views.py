@@ -17,11 +17,14 @@ from sayso.state.questions import Question
 
 def queue_row(question: Question) -> Json:
     details = question.details
-    has_brief = details.runs_commands or not details.action
+    if details.runs_commands:
+        brief = cut(details.args["command"], 60)
+    else:
+        brief = readable.place(details) if details.action else arguments(details.args, 40)
     return {
         "id": question.id,
         "title": readable.short_title(details),
-        "brief": arguments(details.args, 40) if has_brief else readable.place(details),
+        "brief": brief,
         "principal": details.principal and cut(details.principal, 80),
         "tone": readable.tone_of(details),
         "attended": question.attended,

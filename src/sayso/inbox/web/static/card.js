@@ -18,14 +18,18 @@ export class Card {
   #whole = false;
   #timer = null;
   #pressedEarly = false;
-  #alsoShown = "[]";
+  #alsoShown = [];
 
   constructor(question, draft, manner, actions) {
     Object.assign(this, { id: question.id, question, draft, manner, actions, buttons: new Map() });
     const { card, answers } = question;
     this.hasWider = answers.some((name) => !NARROW.includes(name));
     this.limits = new Limits(question, draft, () => this.#drawOffers());
-    this.wider = new Wider(this.limits, { confirm: (name) => actions.answer(this, name), closed: () => this.#afterWider() });
+    this.wider = new Wider(this.limits, {
+      takes: (name) => this.takes(name),
+      confirm: (name) => actions.answer(this, name),
+      closed: () => this.#afterWider(),
+    });
     this.stopped = h("p.stopped", { hidden: "hidden" }, manner.stopped_waiting);
     this.title = h("h1", { tabindex: "-1" }, card.title);
     this.clock = h("span.clock");
@@ -142,6 +146,7 @@ export class Card {
 
   #paint() {
     for (const [name, button] of this.buttons) button.ariaDisabled = String(!this.takes(name));
+    this.wider.paint();
   }
 
   #drawOffers() {
@@ -150,8 +155,8 @@ export class Card {
     if (obstacle) this.scope.replaceChildren(h(this.limits.problem ? "p.problem" : "p.muted", obstacle));
     else if (offer) this.scope.replaceChildren(h("p", h("strong", "Similar: "), offer.covers, " ", h("span.muted", offer.limits)), alsoRuns(offer) || "");
     // A call that has just joined the list must be seen before it can be run.
-    const also = offer ? JSON.stringify(offer.also_calls) : this.#alsoShown;
-    if (also !== this.#alsoShown && offer.also) this.settle();
+    const also = this.limits.offers?.flatMap(({ also_calls }) => also_calls) ?? this.#alsoShown;
+    if (also.some((call) => !this.#alsoShown.includes(call))) this.settle();
     this.#alsoShown = also;
     if (this.wider.node.open) this.wider.draw();
     this.#paint();

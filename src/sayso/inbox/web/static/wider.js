@@ -6,12 +6,12 @@ import { alsoRuns } from "./limits.js";
 export class Wider {
   #chosen = null;
 
-  constructor(limits, { confirm, closed }) {
-    this.limits = limits;
+  constructor(limits, { takes, confirm, closed }) {
+    Object.assign(this, { limits, takes });
     this.choices = h("div.choices", { role: "radiogroup", "aria-label": "What to allow" });
     this.slot = h("div");
     this.problem = h("p.problem", { role: "alert" });
-    this.button = h("button.button.primary", { onclick: (event) => event.detail < 2 && this.#offer && confirm(this.#chosen) }, "Allow and grant");
+    this.button = h("button.button.primary", { onclick: (event) => event.detail < 2 && confirm(this.#chosen) }, "Allow and grant");
     this.node = h("dialog.panel.wider", { "aria-label": "A wider grant", onclose: closed },
       h("h1", { tabindex: "-1", autofocus: "autofocus" }, "Allow more than similar calls"),
       h("p.muted", "Such calls will run unasked, whatever their arguments."),
@@ -22,8 +22,8 @@ export class Wider {
     );
   }
 
-  get #offer() {
-    return this.limits.offer(this.#chosen);
+  paint() {
+    this.button.ariaDisabled = String(!this.takes(this.#chosen));
   }
 
   open() {
@@ -39,13 +39,13 @@ export class Wider {
     if (offers) this.choices.replaceChildren(...offers.map((offer) => this.#choice(offer)));
     if (focused) this.choices.querySelector(":checked")?.focus();
     this.problem.textContent = this.limits.problem;
-    this.button.ariaDisabled = String(!this.#offer);
+    this.paint();
   }
 
   #choice(offer) {
     const choose = () => {
       this.#chosen = offer.answer;
-      this.button.ariaDisabled = String(!this.#offer);
+      this.paint();
     };
     return h("label.choice",
       h("input", { type: "radio", name: "wider", value: offer.answer, checked: offer.answer === this.#chosen, onchange: choose }),

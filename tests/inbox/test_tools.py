@@ -1,0 +1,62 @@
+"""The tables of tools and grants, for the real list of a known server."""
+
+import json
+
+import pytest
+from support.gateway import rule
+from support.peers import TESTS
+
+from sayso.gate.answers import answer_question
+from sayso.inbox.web.grants import grants_table
+from sayso.inbox.web.projects import PolicySource, Projects
+from sayso.inbox.web.tools import tools_table
+from sayso.policy.servers import known_server
+from sayso.state.catalogs import CachedToolList
+from sayso.state.config.sources import Options
+
+EDITS = {"write_file", "edit_file", "create_directory", "move_file"}
+
+
+@pytest.fixture
+def table(agent):
+    tools = json.loads((TESTS / "data/catalogs/filesystem.json").read_text())["tools"]
+    listed = {"tools": tools, "trust_annotations": True, "known_server": known_server("filesystem")}
+    agent.store.catalogs.remember(CachedToolList(server="disk", identity="x", hello={}, **listed))
+
+    def table(decision, server="disk"):
+        panels = tools_table(agent.store, projects(agent), None, None)["servers"]
+        (rows,) = (panel["tools"] for panel in panels if panel["name"] == server)
+        return {row["name"] for row in rows if row["decision"] == decision}
+
+    table.names = {tool["name"] for tool in tools}
+    return table
+
+
+def projects(agent):
+    return Projects(agent.store, PolicySource(Options(home=agent.home, folder=agent.project)))
+
+
+def test_a_tool_depends_only_on_rules_that_can_change_its_calls(agent, table):
+    assert (table("ask_user"), table("depends")) == (EDITS, set())
+    agent.rules('[[rule]]\nargs.path.under = "/etc"\ndecision = "deny"\n')
+    assert table.names - table("depends") == {"read_multiple_files", "move_file", "list_allowed_directories"}
+    agent.rules(rule("deny", writes="*.lock"))
+    assert table("depends") == EDITS
+    agent.rules(
+        rule("ask_user", writes="*.lock")
+        + rule("deny", hosts="example.org")
+        + rule("deny", commandPrefix="rm")
+    )
+    assert table("depends") == set()
+
+
+def test_a_grant_for_any_tool_shows_at_each_tool_that_it_serves_until_its_project_is_gone(agent, table):
+    call = agent.ask_to_write("a.txt", "a")
+    answer_question(agent.store, call.id, "similar", "someone", "cli")
+    assert call.result(20) == "allowed"
+    assert table("depends") == EDITS
+    assert table("allow", "Built-in tools") >= {"edit", "write"}
+    assert [row["dead"] for row in grants_table(agent.store, projects(agent), None)["grants"]] == [None]
+    agent.project.rename(agent.project.with_name("moved"))
+    (row,) = grants_table(agent.store, projects(agent), None)["grants"]
+    assert "folder is gone" in row["dead"]
