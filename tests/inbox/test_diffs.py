@@ -44,6 +44,8 @@ def test_two_changes_far_apart_in_a_long_file_are_two_changes():
     old = [line for number in range(30_000) for line in (f"line {number}", "")]
     diff = changed_lines(old, ["first", *old[1:-2], "last", ""])
     assert [line.text for line in diff if line.sign in "-+"] == ["line 0", "first", "line 29999", "last"]
+    diff = changed_lines(["0"] * 5000, ["1", *["0"] * 4998, "2"])
+    assert [line.text for line in diff if line.sign == "+"] == ["1", "2"]
 
 
 @pytest.mark.parametrize(
@@ -68,9 +70,15 @@ def test_any_tool_that_replaces_text_gets_a_diff_and_its_other_arguments_stay(ag
 
 
 @pytest.mark.parametrize(
-    ("name", "more"), [("append_file", {}), ("write_file", {"mode": "append"}), ("update", {"line": 0})]
+    ("name", "more"),
+    [
+        ("append_file", {}),
+        ("write_file", {"mode": "append"}),
+        ("update", {"line": 0}),
+        ("write", {"old": "a", "new": "b"}),
+    ],
 )
-def test_text_that_is_added_to_a_file_is_not_drawn_as_all_of_it(agent, name, more):
+def test_text_that_may_not_be_all_of_the_file_gets_no_diff(agent, name, more):
     assert (
         card_for(agent, agent.ask(name, {"path": "a.txt", "content": "x", **more}, server="any")).diffs == []
     )

@@ -65,6 +65,8 @@ def _edits(table: Mapping[str, Any], at: KeyPath, outer_path: str | None, writes
     path_key, old, new, content, patch = map(only, (_PATH, _OLD, _NEW, _CONTENT, _PATCH_NAME))
     path = texts[path_key] if path_key else outer_path
     named = [(*at, path_key)] if path_key else []
+    if sum(map(bool, (old and new, content != new and content, patch))) > 1:
+        return  # a tool reads one of them, and a diff of another would mislead
     if old and new:
         everywhere = any(table[name] is True for name in table if _EVERYWHERE.fullmatch(name))
         replacement = Replacement(texts[old], texts[new], everywhere)

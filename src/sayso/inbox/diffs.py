@@ -11,7 +11,7 @@ from msgspec import Struct
 from sayso.base.text import visible
 from sayso.gate.edits import Edit, Replacement
 from sayso.inbox import file_on_disk
-from sayso.inbox.file_on_disk import MOST_BYTES, OnDisk, size_in_words
+from sayso.inbox.file_on_disk import MOST_BYTES, OnDisk, is_huge, size_in_words
 from sayso.inbox.line_diff import Line, Sign, changed_lines
 from sayso.inbox.readable import Stretch, counted, pieces, shared_start
 from sayso.state.questions import EditedFile
@@ -42,6 +42,16 @@ def diffs_of(edits: list[Edit], files: Mapping[str, EditedFile], *, whole: bool 
     """Blocks, to read the files."""
     diffs, seen = [], set()
     for edit in edits:
+        if edit.patch is not None and is_huge(edit.patch):
+            diffs.append(
+                _diff(
+                    edit.path,
+                    f"A patch of {counted(len(edit.patch), 'character')}, too large to draw.",
+                    [],
+                    whole,
+                )
+            )
+            continue
         if edit.patch is not None:
             diffs += [_diff(*section, whole) for section in _patched_files(edit.patch, edit.path)]
             continue
@@ -56,7 +66,7 @@ def diffs_of(edits: list[Edit], files: Mapping[str, EditedFile], *, whole: bool 
 
 
 def _written(content: str, now: OnDisk) -> tuple[str | None, list[Line]]:
-    if len(content) > MOST_BYTES or "\0" in content:
+    if is_huge(content) or "\0" in content:
         kind = "binary data" if "\0" in content else f"text, {counted(content.count(chr(10)) + 1, 'line')}"
         size = size_in_words(len(content.encode(errors="replace")))
         return f"{'Creates' if now == OnDisk() else 'Fills'} the file with {size} of {kind}.", []
@@ -72,14 +82,18 @@ def _replaced(replacements: list[Replacement], now: OnDisk) -> tuple[str | None,
     why = now.hidden_because or "There is no such file"
     if now.text is not None:
         after = _applied(replacements, now.text)
-        if after is not None:
+        if after is not None and not is_huge(after):
             return _compared(now.text, after)
-        why = "The text to replace is not in the file exactly once"
+        why = (
+            "The file would be too large to compare"
+            if after
+            else "The text to replace is not in the file exactly once"
+        )
     lines: list[Line] = []
     for old, new, everywhere in replacements:
         if everywhere or lines:
             lines.append(Line("gap", "wherever it occurs" if everywhere else "another replacement"))
-        if len(old) + len(new) > 2 * MOST_BYTES:
+        if is_huge(old) or is_huge(new):
             lines.append(Line("gap", f"{len(old):,} characters become {len(new):,} others"))
         else:
             lines += (line._replace(number=None) for line in changed_lines(old.split("\n"), new.split("\n")))

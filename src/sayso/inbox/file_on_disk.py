@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sayso.base.paths import HERE
 from sayso.state.questions import EditedFile
 
-MOST_BYTES = 1 << 20
+MOST_BYTES, _MOST_LINES = 1 << 20, 50_000
 _FLAGS = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
@@ -45,6 +45,11 @@ def read(file: EditedFile | None) -> OnDisk:
     return _decoded(data, status.st_size)
 
 
+def is_huge(text: str) -> bool:
+    """Whether comparing it could keep a person waiting."""
+    return len(text) > MOST_BYTES or text.count("\n") > _MOST_LINES
+
+
 def size_in_words(size: int) -> str:
     unit, name = next(
         each for each in ((1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB"), (0, "")) if size >= each[0]
@@ -53,7 +58,7 @@ def size_in_words(size: int) -> str:
 
 
 def _decoded(data: bytes, size: int) -> OnDisk:
-    if len(data) > MOST_BYTES:
+    if len(data) > MOST_BYTES or data.count(b"\n") > _MOST_LINES:
         return OnDisk(hidden_because=f"The file is too large to compare ({size_in_words(size)})")
     try:
         if b"\0" not in data:

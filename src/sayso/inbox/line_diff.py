@@ -56,8 +56,19 @@ def _changes(old: list[str], new: list[str]) -> Iterator[tuple[range, range]]:
             yield from (
                 (removed[a:b], added[c:d]) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"
             )
+        elif removed and len(removed) == len(added):  # many lines that repeat, as in a table
+            yield from _line_by_line(old, new, removed, added)
         elif removed or added:
             yield removed, added
+
+
+def _line_by_line(
+    old: list[str], new: list[str], removed: range, added: range
+) -> Iterator[tuple[range, range]]:
+    for differs, run in itertools.groupby(range(len(removed)), lambda at: old[removed[at]] != new[added[at]]):
+        if differs:
+            steps = [*run]
+            yield removed[steps[0] : steps[-1] + 1], added[steps[0] : steps[-1] + 1]
 
 
 def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
