@@ -152,3 +152,8 @@ def test_a_folder_with_the_name_of_a_secret_is_still_only_a_folder(world):
 @pytest.mark.parametrize("name", [".roo/mcp.json", ".codex/agents/a.toml", ".devcontainer/devcontainer.json"])
 def test_other_clients_lists_of_servers_and_agents_are_guarded(world, name):
     assert world.builtin("write", {"mode": "autoEdit"}, file_path=name).guard == "self-running"
+
+
+def test_a_link_in_place_of_a_folder_of_settings_is_guarded(world):
+    assert world.shell("ln -s src .claude", mode="autoEdit").guard == "self-running"
+    assert world.shell("ln -s src lib", mode="autoEdit").decision == "allow"

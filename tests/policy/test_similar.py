@@ -256,3 +256,10 @@ def test_a_call_in_the_users_terms(world, server, tool, args, line):
     args = {key: world.path(value[1:]) if value[:1] == "@" else value for key, value in args.items()}
     call = ToolCall(server, tool, args) if server else ToolCall.builtin(tool, args, cwd=world.project)
     assert describe(call, world.context(known_server=server and known_server(server))) == line
+
+
+def test_a_grant_for_reading_from_a_host_covers_no_upload(world):
+    scope = similar_scope(world.shell("curl https://a.test -o a"))
+    assert covers(scope, world.shell("curl -H 'Accept: text/html' https://a.test/b"))
+    for option in ("-H @a", "-d @a", "-T a", "-X POST"):
+        assert not covers(scope, world.shell(f"curl {option} https://a.test")), option

@@ -72,7 +72,14 @@ def split_arguments(args: Mapping[str, Any], places: Places) -> tuple[str, dict[
 
 
 def _touches(effects: Effects, places: Places) -> Touches:
-    files = tuple(_file_use(access, places) for access in effects.files)
+    # A link may stand for a folder, and then makes all that is below its name.
+    makes_links = any(words[:1] == ("ln",) for words in effects.programs)
+    files = tuple(
+        _file_use(each._replace(recursive=True) if makes_links and each.kind == "write" else each, places)
+        for each in effects.files
+    )
+    # A grant for the bare program is given for reads, so it must not fit an upload.
+    passes_for_a_read = effects.known and effects.sends and len(effects.scope or ()) == 1
     return Touches(
         files=files,
         urls=effects.urls,
@@ -83,7 +90,7 @@ def _touches(effects: Effects, places: Places) -> Touches:
         shows_secrets=effects.dumps_environment,
         danger=effects.danger,
         is_command=True,
-        scope=effects.scope,
+        scope=None if passes_for_a_read else effects.scope,
         programs=effects.programs,
     )
 
