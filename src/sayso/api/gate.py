@@ -19,6 +19,7 @@ from sayso.gate.bus import MessageBus
 from sayso.gate.conversations import Conversation, named_conversation_id
 from sayso.gate.loops import block_on
 from sayso.gate.options import QUESTION_SECONDS
+from sayso.gate.record import CallRecord
 from sayso.policy.call import Context, Mode, ToolCall
 from sayso.policy.engine import PolicyEngine
 from sayso.state.config.home import find_home
@@ -68,12 +69,12 @@ class BaseGate:
     async def authorize(self, call: ToolCall) -> ToolCall:
         """Decide a call, asking if need be. Returns the copy that was judged: run that one, once."""
         with self._access.host.in_use():
-            return (await self._access.host.admit(*self._access.prepared(call))).request.call
+            return _unwatched(await self._access.host.admit(*self._access.prepared(call)))
 
     def authorize_blocking(self, call: ToolCall) -> ToolCall:
         """`authorize`, for plain code in any thread."""
         with self._access.host.in_use():
-            return self._access.host.admit_blocking(*self._access.prepared(call)).request.call
+            return _unwatched(self._access.host.admit_blocking(*self._access.prepared(call)))
 
     @overload
     async def run(self, call: ToolCall, tool: Callable[..., Awaitable[T]]) -> T: ...
@@ -86,7 +87,7 @@ class BaseGate:
             record = await self._access.host.admit(*self._access.prepared(call))
             with self._access.host.gate.running(record) as report:
                 result = tool(**record.request.call.args)
-                return report(await result if inspect.isawaitable(result) else result)
+                return _reported(await result if inspect.isawaitable(result) else result, report)
 
     @overload
     def run_blocking(self, call: ToolCall, tool: Callable[..., Awaitable[T]]) -> T: ...
@@ -99,7 +100,9 @@ class BaseGate:
             record = self._access.host.admit_blocking(*self._access.prepared(call))
             with self._access.host.gate.running(record) as report:
                 result = tool(**record.request.call.args)
-                return report(block_on(_awaited(result)) if inspect.isawaitable(result) else result)
+                return _reported(
+                    block_on(_awaited(result)) if inspect.isawaitable(result) else result, report
+                )
 
 
 class Gate(BaseGate):
@@ -234,6 +237,19 @@ class ConversationGate(BaseGate):
         conversation = self._access.conversation
         assert conversation
         return conversation
+
+
+def _unwatched(record: CallRecord) -> ToolCall:
+    """No result will be seen, but the conversation must know what the model gave the tool to keep."""
+    request = record.request
+    if conversation := request.watching_conversation():
+        conversation.saw_result(request, "")
+    return request.call
+
+
+def _reported(result: T, report: Callable[[object], object]) -> T:
+    report("" if result is None else result)  # to the gate, None means that no result came
+    return result
 
 
 def _for_subagent(access: Access, name: str, principal: str | None) -> SubagentGate:
