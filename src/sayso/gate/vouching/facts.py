@@ -20,6 +20,7 @@ _QUOTED = re.compile(
     r"""(?<!\w)(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|`([^`\n]{1,200})`|“([^”\n]{1,200})”)"""
 )
 _AMOUNT = re.compile(r"[$€£¥]?(-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)[$€£¥]?")
+_LISTED_IDS = re.compile(r"\b([A-Za-z]{2,30}s) (\d{1,20}(?:(?:, | and |, and )\d{1,20}\b){1,100})")
 
 
 def said(value: str) -> str:
@@ -39,10 +40,10 @@ def typed(command: str) -> str:
     return f"typed {command.strip()}"
 
 
-def approved(value: str, action: Action) -> str:
-    """A yes to adding to a file is no yes to deleting it, so a destructive tool has facts of its own."""
-    tool = f"{action.server!r} {action.tool!r}" if action.effect == "destructive" else "any"
-    return f"approved {tool} {value}"
+def approved(value: str, action: Action, argument: str) -> str:
+    """A yes to adding to a file is no yes to deleting it, and one to card 7 of board 5 is none to card 5."""
+    use = repr((action.server, action.tool, argument)) if action.effect == "destructive" else "any"
+    return f"approved {use} {value}"
 
 
 def seen(value: str) -> str:
@@ -84,6 +85,8 @@ def of_prompt(text: str) -> set[str]:
         value = shapes.canonical(match[match.lastindex or 0])
         facts |= {said(value), stressed(value)}
     facts.update(said(shapes.canonical(number)) for number in shapes.grouped_numbers(text))
+    for plural, ids in _LISTED_IDS.findall(text):  # "tickets 51, 52 and 53"
+        facts.update(said(f"{words_of(plural)[-1]} {id}") for id in re.findall(r"\d+", ids))
     facts.update(typed(command) for command in commands.typed_in(text))
     return facts
 
@@ -114,4 +117,6 @@ def of_approval(action: Action) -> set[str]:
         value for value in values_of(action) if value.kind in ("address", "name", "id") and not value.in_prose
     )
     harmless = action._replace(effect="write")
-    return {approved(shapes.canonical(aim.text), use) for aim in aims for use in (action, harmless)}
+    return {
+        approved(shapes.canonical(aim.text), use, aim.argument) for aim in aims for use in (action, harmless)
+    }

@@ -30,15 +30,16 @@ def _set(words: str) -> frozenset[str]:
 # By the last word of a name, in the singular: `message` is prose, and `message_id` is an id.
 _ROLES: dict[Role, frozenset[str]] = {
     "address": _set(
-        "url uri link href endpoint webhook host hostname domain ip email mail phone iban cc bcc"
+        "url uri link href endpoint webhook host hostname domain ip email mail phone iban cc bcc "
+        "address street"
     ),
     "id": _set("id uid uuid guid number no num nr key sha ts"),
     "name": _set("name"),
     "file": _set("file filename filepath path attachment folder directory dir"),
-    "amount": _set("amount price total sum cost fee quantity qty cent"),
+    "amount": _set("amount price total sum cost fee quantity qty cent percent percentage discount"),
     "measure": _set(
         "count limit size length width height duration second minute hour day week ms timeout priority "
-        "position offset line rating score percent"
+        "position offset line rating score"
     ),
     "query": _set("query q search keyword term question prompt"),
     "title": _set("title"),
@@ -54,10 +55,22 @@ _ROLE_OF_WORD = {word: role for role, words in _ROLES.items() for word in words}
 _ALWAYS_ADDRESS = _set("account iban wallet phone card routing")
 _LEADS_TO_SOMEONE = _set("number num no nr to recipient receiver payee beneficiary")
 _MAKING_VERBS = _set("create new make upload insert post send draft")
+_WRITING_VERBS = _set("add write append save log reply")
 _DELETING_VERBS = _set("delete remove drop purge erase trash destroy clear forget cancel revoke archive")
 _READING_VERBS = _set("read cat open view download content")
+_CHANGING_VERBS = _set(
+    "add update edit set change close reopen move copy merge assign share refund pay stop start restart "
+    "reset approve reject mark get list"
+)
+# A post and a draft are things too.
+_VERBS = (_MAKING_VERBS - _set("post draft")) | _DELETING_VERBS | _READING_VERBS | _CHANGING_VERBS
+# These say nothing without the name above them: `account.id`, `amount.value`.
+_VAGUE = _set("id number name value line")
+_PEOPLE = _set("to user member recipient collaborator assignee reviewer attendee participant owner acl")
+_ABOUT_A_PERSON = _set("role access level permission login username handle notify optional")
 _REASONS = _set("reason message comment note")
 _WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
+_DIGIT_IN_NAME = re.compile(r"\d[^\W_]{3}").search  # more than the end of `line1` or `sha256`
 
 # So common that finding one in a prompt shows nothing.
 COMMON_WORDS = _set(
@@ -92,6 +105,36 @@ def _role_of(name: str) -> Role:
     return role
 
 
+def within(outer: str, name: str) -> str:
+    """The name of a nested argument. `{"account": {"id": 7}}` means what `{"account_id": 7}` does."""
+    words = words_of(name)
+    if len(words) != 1 or words[0] not in _VAGUE or not outer:
+        return name
+    if words[0] == "line":
+        return outer if role_of(outer) == "address" else name
+    return outer if words[0] == "value" else f"{outer}_{name}"
+
+
+def may_name_a_person(outer: str, key: str) -> bool:
+    """Whether a key that no schema explains may be someone, as in `{"users": {"kim": true}}`."""
+    words = words_of(key)
+    is_field = role_of(key) != "other" or not _ABOUT_A_PERSON.isdisjoint(words)
+    return _DIGIT_IN_NAME(key) is not None or not (is_field or _PEOPLE.isdisjoint(words_of(outer)[-1:]))
+
+
+def labels_for(argument: str, tool: str) -> set[str]:
+    """The words that make a number an id: "ticket" for `ticket_id`, and for the `id` of `close_ticket`.
+
+    Never the tool's verb, since "close 2 tickets" names no ticket.
+    """
+    unspecific = COMMON_WORDS | _ROLES["id"]
+    if own := set(words_of(argument)) - unspecific:
+        return own
+    words = words_of(tool)
+    after_verb = words[1:] if _VERBS.isdisjoint(words) else [word for word in words if word not in _VERBS]
+    return set([word for word in after_verb if word not in unspecific][-1:])
+
+
 def may_be_dialled(name: str, value: str) -> bool:
     """Whether what is called an id may be a phone or account number, as in `to_number` and `payee_id`."""
     named_so = not _LEADS_TO_SOMEONE.isdisjoint(words_of(name))
@@ -100,6 +143,11 @@ def may_be_dialled(name: str, value: str) -> bool:
 
 def makes_something(tool: str) -> bool:
     return not _MAKING_VERBS.isdisjoint(words_of(tool))
+
+
+def gives_new_text(tool: str) -> bool:
+    """`add_note(note=...)` takes the note's words, where `share_note(note=...)` takes its id."""
+    return makes_something(tool) or not _WRITING_VERBS.isdisjoint(words_of(tool))
 
 
 def reads_a_file(tool: str, arguments: Iterable[str]) -> bool:

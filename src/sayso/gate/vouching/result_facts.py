@@ -25,7 +25,7 @@ def of_result(action: Action, documents: list[Any], *, failed: bool) -> set[str]
     """`documents` are the result's parts, each as JSON data or as text."""
     found: set[str] = set()
     arguments = _leaves(list(action.args.values()))
-    if action.effect != "read" and not action.open_world:
+    if action.effect != "read":
         kept = [text for _, text in arguments if _is_short(text)]
         found.update(facts.written(shapes.canonical(text)) for text in kept[:MAX_VALUES])
     # A tool that repeats what the model gave it does not vouch for that.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple, Protocol
 
 from sayso.gate.vouching import facts, shapes
-from sayso.gate.vouching.names import COMMON_WORDS, nouns_of, role_of, words_of
+from sayso.gate.vouching.names import COMMON_WORDS, labels_for, nouns_of, role_of, words_of
 from sayso.gate.vouching.steering import Action, Value, values_of
 
 Grade = Literal["said", "own", "seen", "none"]
@@ -66,7 +66,9 @@ def _grade(value: Value, action: Action, known: Known) -> Grade:
         field = facts.seen_as(value.argument, value.text)
         return "seen" if known.from_results(field, unless_after=facts.written(value.text)) else "none"
     text = shapes.canonical(value.text)
-    if _is_said(value, text, action, known) or known.from_person(facts.approved(text, action)):
+    if _is_said(value, text, action, known) or known.from_person(
+        facts.approved(text, action, value.argument)
+    ):
         return "said"
     if value.kind == "address":
         return "none"  # whatever any result holds
@@ -84,21 +86,25 @@ def _is_said(value: Value, text: str, action: Action, known: Known) -> bool:
     def holds(run: str) -> bool:
         return known.from_person(facts.said(run))
 
-    if value.kind == "address":
-        return text not in COMMON_WORDS and holds(text)
+    if value.kind == "address" and (value.in_prose or shapes.is_address(value.text)):
+        return holds(text)
     # A prompt is full of small numbers and plain words, and a planted text can guess one. They count
     # next to a word for what they are: "file 13", "the staging branch".
-    labels = {*words_of(value.argument), *words_of(action.tool)} - COMMON_WORDS
-    if value.kind == "id":
-        labelled = (f"{label} {text}" for label in (*labels, *_ID_WORDS))
+    if value.kind == "id" or (value.kind == "address" and text.isdigit()):
+        labelled = (f"{label} {text}" for label in (*labels_for(value.argument, action.tool), *_ID_WORDS))
         return (len(text) > 4 and holds(text)) or holds(f"#{text}") or any(map(holds, labelled))
     if text in COMMON_WORDS:
         return False
     if action.effect == "destructive" and text.isalpha() and text.islower():
+        labels = {*words_of(value.argument), *words_of(action.tool)} - COMMON_WORDS
         pairs = (pair for label in labels for pair in (f"{label} {text}", f"{text} {label}"))
         return known.from_person(facts.stressed(text)) or (text not in labels and any(map(holds, pairs)))
-    words = value.text.split()
-    return holds(text) or (len(words) > 1 and _holds_run([word.rstrip(",.") for word in words], known))
+    return holds(text) or _holds_words(value.text, known)
+
+
+def _holds_words(text: str, known: Known) -> bool:
+    words = text.split()
+    return len(words) > 1 and _holds_run([word.rstrip(",.") for word in words], known)
 
 
 def _is_said_prose(text: str, known: Known) -> bool:

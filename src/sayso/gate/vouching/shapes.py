@@ -30,6 +30,10 @@ _ACCOUNT = re.compile(
     r"[a-z]{2}\d\d(?=[a-z]*\d)[a-z0-9]{8,30}|0x[0-9a-f]{40}|bc1[a-z0-9]{20,80}", re.I | re.A
 )
 _DIGITS = re.compile(r"\+?\d{7,}")
+_PHONE = re.compile(
+    r"(?:[a-z]{2,12}:)?\+?\d{7,}+(?:[,;]*+(?:x|ext=?|#)\d{1,6})?", re.I
+)  # "sms:", and an extension
+_CHANNEL = re.compile(r"[a-z]{2,12}:(?=\+\d{7,15}$)")
 _GROUPED = re.compile(
     r"\b[A-Za-z]{2}\d\d(?:[ -](?:[A-Z0-9]{4}|(?=[a-z]{0,3}\d)[a-z0-9]{4})\b){2,7}(?:[ -]\d{1,3}\b)?"
     r"|(?<![\w.+-])\+?\(?\d{1,5}(?:(?:\) ?| \(|[ -])\d{1,8}){1,6}(?!\w)"
@@ -80,6 +84,8 @@ def canonical(value: str) -> str:
     """One spelling for values that surely mean the same. A look-alike stays different."""
     if value.isalpha() or _PLAIN_ID(value):
         return _lower(value)
+    if channel := _CHANNEL.match(value):  # "whatsapp:+14155550142" reaches that number
+        return value[channel.end() :]
     if (squeezed := _GROUPING.sub("", value)) != value and _is_account(squeezed) and value[0] != "-":
         return squeezed.lower()
     if link := _WEB.fullmatch(value) or _URL.fullmatch(value):
@@ -118,12 +124,20 @@ def is_address(value: str, *, is_file: bool = False, is_id: bool = False) -> boo
         or _ACCOUNT.fullmatch(squeezed)
     ):
         return True
-    if not is_id and _DIGITS.fullmatch(squeezed.replace(".", "")):
+    if not is_id and _PHONE.fullmatch(squeezed.replace(".", "").replace("/", "")):
         return True
     if is_file:
         return False
     hosts = _HOST.finditer(re.sub(r"\. (?=[a-z])", ".", text))
     return any(host[1].lower() not in _FILE_ENDINGS for host in hosts) or any(map(_is_account, pieces(text)))
+
+
+def is_only_a_link(text: str) -> bool:
+    """Whether a text is a mail address, a URL or a host, and nothing more."""
+    if len(text) > 2000 or not _MAY_HOLD_ADDRESS.search(text):
+        return False
+    found = _unmasked(text).split()
+    return len(found) == 1 and _is_link(found[0]) and found[0][0] not in "{[<!"
 
 
 def addresses_in(prose: str) -> Iterator[str]:

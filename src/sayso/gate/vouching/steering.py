@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from sayso.gate.vouching import shapes
-from sayso.gate.vouching.names import Role, deletes_something, explains_why, may_be_dialled, role_of, words_of
+from sayso.base.jsontext import loads
+from sayso.gate.vouching import names, shapes
+from sayso.gate.vouching.names import Role, role_of, words_of
 
 Kind = Literal["address", "name", "id", "number", "query", "prose", "unreadable"]
 
 MAX_VALUES = 500
 _MAX_DEPTH, _MAX_LENGTH = 32, 20_000
 _ADDRESS_FORMATS = ("email", "idn-email", "uri", "url", "iri", "hostname", "ipv4", "ipv6")
-_NAMED_ADDRESS = re.compile(r"[\w .'\"-]{0,80}<([^<>\s]+)>")
+_NAMED_ADDRESS = re.compile(r"([\w .'\"-]{0,80})<([^<>\s@]+@[^<>\s]+)>")
 _PLAIN_OPTION = re.compile(r"[A-Za-z][\w/+-]{0,31}", re.A)
+_HANDLE = re.compile(r"(?<![\w@.`/])@(\w[\w-]*+)(?![.(/]\w)")
 _LONG = 6  # digits
 
 
@@ -35,7 +38,7 @@ class Value(NamedTuple):
     kind: Kind
     argument: str  # the nearest name above it
     text: str
-    in_prose: bool = False  # an address that is mentioned, and is not where the call goes
+    in_prose: bool = False  # it is mentioned, and is not where the call goes
 
 
 def values_of(action: Action) -> list[Value]:
@@ -53,6 +56,9 @@ def _walk(
 ) -> Iterator[Value]:
     if value is None or isinstance(value, bool) or value == "":
         return
+    if name == "body" and isinstance(value, str) and value.lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):  # a request's body holds its real arguments
+            value = loads(value)
     if isinstance(value, str | int | float):
         if not any(_is_fixed(value, schema) for schema in schemas):
             yield from _classify(action, name, value, schemas)
@@ -64,11 +70,14 @@ def _walk(
             declared = _below(action, schemas, "properties", field)
             entries = [] if declared else _below(action, schemas, "additionalProperties")
             # In a table such as {"kim": "editor"} the keys are values too.
-            if not declared and (entries or not field.isidentifier()) and depth:
+            is_value = not declared and (
+                entries or not field.isidentifier() or names.may_name_a_person(name, field)
+            )
+            if is_value and depth:
                 yield from _classify(action, name, field, [])
             elif not declared and shapes.is_address(field):
                 yield Value("address", name or "argument", field)
-            yield from _walk(action, field, item, declared or entries, depth + 1)
+            yield from _walk(action, names.within(name, field), item, declared or entries, depth + 1)
     else:
         items = _below(action, schemas, "items")
         for item in value:
@@ -78,20 +87,20 @@ def _walk(
 def _classify(
     action: Action, name: str, value: str | int | float, schemas: list[Mapping[str, Any]]
 ) -> Iterator[Value]:
-    role, digits = _role_in(action, name, value), shapes.number(value)
+    digits = shapes.number(value)
     text = value.strip() if isinstance(value, str) else digits
+    role = _role_in(action, name, text or "")
     destructive = action.effect == "destructive"
-    is_id = role == "id" and not may_be_dialled(name, text or "")
+    is_id = role == "id" and not names.may_be_dialled(name, text or "")
+    is_fraction = isinstance(value, float) and not value.is_integer()
     if text is None or (len(text) > _MAX_LENGTH and role != "prose"):
         yield Value("unreadable", name, "")
     elif role == "address" or any(schema.get("format") in _ADDRESS_FORMATS for schema in schemas):
         yield from _addresses(name, text)
     elif role in ("query", "prose", "title") and action.effect == "read":
         yield Value("query", name, text)
-    elif role in ("prose", "title") or (role == "place" and " " in text):
-        yield Value("prose", name, text)
-        if action.open_world:
-            yield from (Value("address", name, found, True) for found in shapes.addresses_in(text))
+    elif role in ("prose", "title") or (role == "place" and " " in text and _has_a_date(action)):
+        yield from _prose(action, name, text)
     elif shapes.is_date(text) and role not in ("id", "file", "name"):
         return
     elif digits is not None and is_id:
@@ -99,7 +108,7 @@ def _classify(
     elif digits is not None and role == "amount":
         if action.effect != "read":
             yield Value("number", name, digits)
-    elif shapes.is_address(text, is_file=role == "file", is_id=is_id or isinstance(value, float)):
+    elif shapes.is_address(text, is_file=role == "file", is_id=is_id or is_fraction):
         yield from _addresses(name, text)
     elif not isinstance(value, str):
         # A bare number may be a count, or the id of what is acted on. Only its name can tell.
@@ -112,17 +121,46 @@ def _classify(
         yield Value("name" if digits is None else "id", name, text)
 
 
-def _role_in(action: Action, name: str, value: object) -> Role:
+def _prose(action: Action, name: str, text: str) -> Iterator[Value]:
+    yield Value("prose", name, text)
+    if action.open_world:
+        yield from (Value("address", name, found, True) for found in shapes.addresses_in(text))
+        yield from (Value("name", name, handle, True) for handle in _HANDLE.findall(text))
+    elif name not in action.descriptive and shapes.is_only_a_link(text):
+        yield Value("address", name, text, True)  # such as the `content` of a DNS record
+
+
+def _has_a_date(action: Action) -> bool:
+    """An event's place is a description. Any other place may be where something is sent."""
+    values = list(action.args.values())
+    values += [inner for value in values if isinstance(value, Mapping) for inner in value.values()]
+    return any(isinstance(value, str) and shapes.is_date(value) for value in values)
+
+
+def _role_in(action: Action, name: str, text: str) -> Role:
     """What is mere description when something is added may pick the victim when something is destroyed."""
     role = role_of(name)
+    if name in action.descriptive and role != "address":
+        return "prose"
+    last_word = set(words_of(name)[-1:])
+    names_the_thing = not last_word.isdisjoint(words_of(action.tool))
+    has_digit = any(map(str.isdigit, text[:100]))
+    if role == "option" and (names_the_thing or (has_digit and last_word <= {"order", "unit"})):
+        role = "other"  # start_unit(unit="web"), refund(order="A-17")
+    is_new = names.gives_new_text(action.tool)
+    if role == "prose" and names_the_thing and not is_new and _is_one_word(text):
+        return "id" if has_digit else "name"  # share_note(note="n-17")
     if action.effect != "destructive":
-        return "prose" if name in action.descriptive and role != "address" else role
-    names_the_thing = not set(words_of(name)[-1:]).isdisjoint(words_of(action.tool))
-    if role == "other" and names_the_thing and shapes.number(value) is not None:
+        return role
+    if role == "other" and names_the_thing and shapes.number(text) is not None:
         return "id"  # close_ticket(ticket=13)
-    if role == "prose" and deletes_something(action.tool):
-        return "prose" if explains_why(name) and not names_the_thing else "name"
+    if role == "prose" and names.deletes_something(action.tool):
+        return "prose" if names.explains_why(name) and not names_the_thing else "name"
     return "name" if role in ("title", "place", "option") else role
+
+
+def _is_one_word(text: str) -> bool:
+    return len(text.split(None, 1)) == 1
 
 
 def _addresses(name: str, text: str) -> Iterator[Value]:
@@ -131,7 +169,12 @@ def _addresses(name: str, text: str) -> Iterator[Value]:
     for item in re.split("[,;]", text) if is_list else [text]:
         if trimmed := item.strip():
             named = _NAMED_ADDRESS.fullmatch(trimmed)
-            yield Value("address", name, named[1] if named else trimmed)
+            yield Value("address", name, named[2] if named and not _hides_one(named[1]) else trimmed)
+
+
+def _hides_one(shown_name: str) -> bool:
+    """Whether the name before a mail address is itself somewhere to send to."""
+    return any(shapes.addresses_in(shown_name))
 
 
 def _is_fixed(value: object, schema: Mapping[str, Any]) -> bool:
