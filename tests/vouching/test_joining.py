@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support.gateway import READ, tool
+from support.gateway import READ, rule, tool
 from support.postgres import on_both_stores
 from support.wire import accept, ran, text_of
 
@@ -149,6 +149,24 @@ def test_the_clients_mode_counts_unless_the_user_set_one(join, mail, hook):
     assert not ran(called(join(mail, mode="default", headless=True), "send", EVE, "c1"))
     hook.add(tie_key(EVE, call_id="c1"), Tie("one", "plan"))
     assert not ran(called(join(mail, mode="yolo"), "send", EVE, "c1"))
+
+
+def test_a_call_that_may_be_of_two_conversations_gets_the_stricter_ones_treatment(user, join, mail, hook):
+    (user.home / "policies").mkdir(exist_ok=True)
+    (user.home / "policies/helper.toml").write_text(rule("deny", toolName="send", subagent="helper"))
+    client = join(mail, mode="yolo", headless=True)
+    for id, (first, second, may_run) in enumerate(
+        [
+            (Tie("a"), Tie("b", "plan"), False),
+            (Tie("a", "plan"), Tie("b"), False),
+            (Tie("a"), Tie("b", subagent="helper"), False),
+            (Tie("a", subagent="helper"), Tie("b", subagent="other"), False),
+            (Tie("a"), Tie("b", subagent="other"), True),
+        ]
+    ):
+        for tie in first, second:
+            hook.add(tie_key(EVE, call_id=f"c{id}"), tie)
+        assert ran(called(client, "send", EVE, f"c{id}")) is may_run
 
 
 def test_a_client_without_call_ids_is_known_by_its_process(user, mail, hook):

@@ -10,7 +10,7 @@ from pathlib import Path
 from sayso.base.jsontext import Json
 from sayso.base.parent import parent_id
 from sayso.base.wire.revisions import table
-from sayso.gate.conversations import conversation_id, named_conversation_id
+from sayso.gate.conversations import Conversation, conversation_id, named_conversation_id
 from sayso.gate.request import Request
 from sayso.gateway.downstream.request import ClientRequest
 from sayso.gateway.methods.tool_routes import Route
@@ -24,22 +24,38 @@ _MOST_ANCESTORS = 4  # a launcher or a shell may stand between the client and th
 
 def request_for(exchange: ClientRequest, route: Route) -> Request:
     session, gate, tool = exchange.session, exchange.gateway.gate, route.tool
-    subagent, conversation = session.subagent, session.conversation
     if exchange.ties is None and gate.store.local:
         exchange.ties = _find_ties(exchange, by_process=tool.uses_vouching)
     ties = exchange.ties or []
     if len(ties) > 1:
-        conversation = None  # it may be either's, so neither vouches for it
-    elif ties:
-        tie = ties[0]
-        conversation, subagent = gate.conversations.get(tie.conversation), tie.subagent
-        # A client's plan mode only tightens, and may be all that stands between a plan and its execution.
-        is_overruled = route.snapshot.mode_is_set and tie.mode != "plan"
-        mode = None if is_overruled else next((one for one in MODES if one == tie.mode), None)
-        tool = tool.as_the_client_has_it(mode, tie.project)
-    elif id := named_in(table(exchange.params, "_meta"), session.principal):
-        conversation = gate.conversations.get(id)
-    return tool.request(exchange.params.get("arguments") or {}, exchange.caller, subagent, conversation)
+        # It may be any of them, so none vouches for it, and it gets no more than each would.
+        return max((_as_tied(exchange, route, tie, None) for tie in ties), key=_strictness)
+    if ties:
+        return _as_tied(exchange, route, ties[0], gate.conversations.get(ties[0].conversation))
+    id = named_in(table(exchange.params, "_meta"), session.principal)
+    conversation = gate.conversations.get(id) if id else session.conversation
+    return tool.request(_arguments(exchange), exchange.caller, session.subagent, conversation)
+
+
+def _as_tied(exchange: ClientRequest, route: Route, tie: Tie, conversation: Conversation | None) -> Request:
+    # A client's plan mode only tightens, and may be all that stands between a plan and its execution.
+    is_overruled = route.snapshot.mode_is_set and tie.mode != "plan"
+    mode = None if is_overruled else next((one for one in MODES if one == tie.mode), None)
+    tool = route.tool.as_the_client_has_it(mode, tie.project)
+    return tool.request(_arguments(exchange), exchange.caller, tie.subagent, conversation)
+
+
+def _strictness(request: Request) -> tuple[bool, int, bool, bool]:
+    """By what the rules say, and then by how few grants could change that."""
+    context = request.tool.context
+    verdict = request.tool.rules.check(request.call, context)
+    if verdict.decision == "allow":
+        return False, 0, False, False
+    return True, -verdict.max_grant_scope, verdict.decision == "deny", context.mode == "auto"
+
+
+def _arguments(exchange: ClientRequest) -> Json:
+    return exchange.params.get("arguments") or {}
 
 
 async def look_ahead(exchange: ClientRequest) -> None:
@@ -77,7 +93,7 @@ def _find_ties(exchange: ClientRequest, by_process: bool = False) -> list[Tie]:
     ties = Ties(exchange.gateway.gate.store.state)
     if not ((call_id or by_process) and _may_be_tied(exchange) and ties.exist()):
         return []
-    args = exchange.params.get("arguments") or {}
+    args = _arguments(exchange)
     if call_id:
         return ties.find([tie_key(args, call_id=call_id)])
     return ties.find([tie_key(args, process=process) for process in _ancestors()])
