@@ -54,6 +54,8 @@ def test_it_completes_with_no_terminal(env):
     assert done.stdout.count("1  Deny") == 1
     assert "found Drinks and Lunch\n" in done.stdout and "Passwords do not belong" in done.stdout
     assert "you answered similar" in done.stdout and "< not sent" in done.stdout
+    assert "your earlier answer covers it" in done.stdout
+    assert "believed" not in done.stdout and "closed-world" not in done.stdout
     assert "It first appeared in the result of read_file(notes.txt)." in done.stdout
     assert outcomes(done.stdout) == ["allowed", "allowed", "allowed", "denied", "allowed"]
 

@@ -44,6 +44,7 @@ def run_demo(*, interactive: bool) -> None:
         "A real MCP client will call sayso's own memory server, which is guarded as any other would be:"
     )
     _block(f"sayso {' '.join(_RUN)} sayso assistant serve")
+    click.echo("With --trust-annotations, sayso takes the server's word for which of its tools only read.")
     with tempfile.TemporaryDirectory(prefix="sayso-demo-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
         for name, text in _FILES.items():
@@ -80,10 +81,10 @@ class _Tour:
     async def take(self, gateway: StdioServerParameters) -> None:
         info = types.Implementation(name="sayso demo", version=__version__)
         async with Client(gateway, elicitation_callback=self._fill_form, client_info=info) as client:
-            _heading("1. A read runs unasked", "the tool is marked read-only, and its hints are believed")
+            _heading("1. A read runs unasked", "the server says that this tool only reads")
             await self._call(client, "memory.search", query="tea")
 
-            _heading("2. A write waits for you")
+            _heading("2. A write waits for you", '"Similar" allows calls like this one, and no more')
             await self._call(client, "memory.store", title="Drinks", content="Green tea, no sugar.")
 
             if self._answers and self._answers[-1] not in ("deny", "once"):
@@ -152,9 +153,16 @@ def _outcome(result: Json) -> str:
 
 def _show_log(printed: bytes) -> None:
     for row in json.loads(printed):
-        rule = os.path.basename(row["rule"] or "")
-        why = f"you answered {row['answer']}" if row["answer"] else rule
-        click.echo(f"  {row['outcome']:8} {row['tool']:14} {visible(why)}")
+        click.echo(f"  {row['outcome']:8} {row['tool']:14} {visible(_why(row))}")
+
+
+def _why(row: Json) -> str:
+    rule = row["rule"] or ""
+    if row["answer"]:
+        return f"you answered {row['answer']}"
+    if rule.startswith("grant:"):
+        return "your earlier answer covers it"
+    return "it only reads" if rule == "built-in:closed-world-reads" else os.path.basename(rule)
 
 
 def _heading(title: str, aside: str = "") -> None:
