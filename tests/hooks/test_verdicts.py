@@ -242,3 +242,13 @@ def test_codex_that_never_asks_is_not_yolo_inside_its_sandbox(files, mode_is_yol
     fields = {"permission_mode": "bypassPermissions", "transcript_path": str(transcript)}
     hooks.call("mcp__db__drop", {}, "codex", **fields).decision()
     assert rows(user, "outcome") == [("allowed" if mode_is_yolo else "pending",)]
+
+
+def test_codex_is_not_yolo_unless_its_log_shows_that_it_has_no_sandbox(hooks, user):
+    logs = [user.root / "gone", user.write(user.root / "empty", ""), user.write(user.root / "other", "{}\n")]
+    for log in (None, *map(str, logs)):
+        call = hooks.call(
+            "mcp__db__drop", {}, "codex", permission_mode="bypassPermissions", transcript_path=log
+        )
+        call.decision()
+    assert rows(user, "outcome") == [("pending",)] * 4

@@ -50,7 +50,7 @@ class Codex(Adapter):
             return Event(stage=stage, client=client.name)
         event = read_common(stage, client.name, payload)
         event.mode = _MODES.get(str(payload.get("permission_mode")), "default")
-        if event.mode == "yolo" and _is_sandboxed(payload.get("transcript_path")):
+        if event.mode == "yolo" and _may_be_sandboxed(payload.get("transcript_path")):
             event.mode = "default"
         if stage in ("call", "dialog", "result"):
             event.tool = _tool(text(payload, "tool_name"), payload)
@@ -154,16 +154,16 @@ def _tool(name: str, payload: Payload) -> Tool:
     return Tool(name, given, is_mcp=name.startswith("mcp__"))
 
 
-def _is_sandboxed(transcript: object) -> bool:
+def _may_be_sandboxed(transcript: object) -> bool:
     """Codex says that it bypasses permissions whenever it never asks, even in its sandbox. Its log tells."""
-    if not isinstance(transcript, str):
-        return False
+    if not isinstance(transcript, str):  # as with `--ephemeral`
+        return True
     try:
         with Path(transcript).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as log:
             log.seek(log.rfind(b'"type":"turn_context"'))
             return b'"file_system":{"type":"restricted"' in log.readline()
     except (OSError, ValueError):
-        return False
+        return True
 
 
 def _config() -> Path:
