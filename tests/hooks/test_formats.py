@@ -2,6 +2,8 @@
 
 import codecs
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from support.gateway import rule
@@ -121,3 +123,11 @@ def test_cursor_and_vs_code_are_held_to_denies_and_otherwise_left_alone(guest, s
     assert send(shell, {"command": "ls"}) == send(shell, {"command": "make"}) == {}
     assert send("Write", {"path": "a.txt"}) == send("MCP:search", "text") == {}
     assert hooks.send("claude-code", guest | {"hook_event_name": "beforeSubmitPrompt", "prompt": "Hi"}) == {}
+
+
+def test_a_store_that_a_newer_sayso_has_migrated_meanwhile_denies_calls(hooks, user):
+    for _ in range(2):
+        assert hooks.shell("ls").decision() == "allow"
+    with closing(sqlite3.connect(user.home / "state.db")) as database:
+        database.execute("PRAGMA user_version = 99")
+    assert (call := hooks.shell("ls")).decision() == "deny" and "A newer sayso" in call.reason

@@ -22,8 +22,16 @@ class OpenStore:
     def __init__(self, snapshot: Snapshot) -> None:
         self.store = open_store(snapshot, log.warn)
         self.gate = Gate(self.store, MessageBus())
-        self.stamp = _stamp(snapshot)
+        self._stamp = _stamp(snapshot)
         self.users = 0
+        self._format = self._format_now()
+
+    def is_current(self, snapshot: Snapshot) -> bool:
+        return self._stamp == _stamp(snapshot) and self._format == self._format_now()
+
+    def _format_now(self) -> object:
+        """Another sayso's migration stays in the write-ahead log, so the file's stamp does not show it."""
+        return self.store.state.query("PRAGMA user_version") if self.store.local else None
 
 
 class Loaded:
@@ -45,8 +53,8 @@ class Loaded:
 
     @contextmanager
     def using_store(self, snapshot: Snapshot) -> Iterator[OpenStore]:
-        """Raises StoreError. One that was replaced or damaged meanwhile is opened again, and so checked."""
-        if self.current and self.current.stamp != _stamp(snapshot):
+        """Raises StoreError. One that was replaced, damaged or migrated is opened again, and so checked."""
+        if self.current and not self.current.is_current(snapshot):
             self.close()
         opened = self.current = self.current or OpenStore(snapshot)
         opened.users += 1
