@@ -84,6 +84,7 @@ def test_a_broken_payload_is_denied(client, hooks, user):
         {key: value for key, value in good.items() if key != gone}
         for gone in good.keys() - {"session_id", "event"}
     ]
+    broken += [good | {key: "Renamed"} for key in good.keys() & {"hook_event_name", "event"}]
     for one in broken:
         assert "payload" in denial(hooks.send(client, one)), one
 
@@ -131,3 +132,12 @@ def test_a_store_that_a_newer_sayso_has_migrated_meanwhile_denies_calls(hooks, u
     with closing(sqlite3.connect(user.home / "state.db")) as database:
         database.execute("PRAGMA user_version = 99")
     assert (call := hooks.shell("ls")).decision() == "deny" and "A newer sayso" in call.reason
+
+
+def test_a_prompt_or_a_result_that_is_not_json_is_let_through_but_no_call_passes_for_one(hooks):
+    def send(event, rest):
+        return hooks.send("gemini", b'{"hook_event_name": "%s", %s}' % (event, rest))
+
+    deep = b"[" * 100_000
+    assert send(b"BeforeAgent", b'"prompt": "\xff"') == send(b"AfterTool", b'"tool_response": ' + deep) == {}
+    assert denial(send(b"BeforeTool", b'"tool_input": {"hook_event_name": "AfterTool", "a": ' + deep))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from sayso.clients.hooks.adapters import adapter_for
 from sayso.clients.hooks.event import NO_OPINION, BadPayload, Event, Invocation, Reply, Stage
 
 _MARGIN_SECONDS = 10.0
+_EVENT_NAME = re.compile(rb'"(?:hook_event_name|event)"\s*:\s*"([\w.]*)"')
 _ADVICE = "Tell the user to run `sayso doctor`, and do not try another way until that is mended."
 
 
@@ -25,14 +27,28 @@ class Exchange:
         # At its time-out a client runs the call. So the hook answers earlier, and stops waiting before that.
         self.deadline = invocation.started + timeout - margin
         self.wait_until = self.deadline - margin
-        self._stage: Stage = "call"  # a payload that cannot be read may be about one
+        self._stage: Stage = "call"  # a payload that is not understood may be about one
         self._event: Event | Exception
         try:
-            payload = _parse(invocation.payload)
+            payload = self._parse()
             self._stage = self.adapter.stage(payload)
             self._event = self.adapter.read(payload, invocation)
         except Exception as error:
             self._event = error
+
+    def _parse(self) -> dict[str, Any]:
+        data = self.invocation.payload
+        try:
+            payload = loads(data.removeprefix(codecs.BOM_UTF8))
+        except (ValueError, RecursionError):
+            # Denying a prompt or a result would block the one and hide the other. A call's arguments can
+            # name an event too, so all the names must agree.
+            stages = {self.adapter.stages.get(name.decode(), "call") for name in _EVENT_NAME.findall(data)}
+            self._stage = stages.pop() if len(stages) == 1 else "call"
+            raise BadPayload("it is not JSON") from None
+        if not isinstance(payload, dict):
+            raise BadPayload("it is not a JSON object")
+        return payload
 
     async def answer(self, handle: Callable[[Exchange, Event], Awaitable[Reply]]) -> bytes:
         try:
@@ -63,13 +79,3 @@ class Exchange:
     def _encode(self, reply: Reply) -> bytes:
         # No opinion is `{}` and not silence, which Cursor can take for a failure.
         return json.dumps(self.adapter.write(self._stage, reply)).encode() + b"\n"
-
-
-def _parse(data: bytes) -> dict[str, Any]:
-    try:
-        payload = loads(data.removeprefix(codecs.BOM_UTF8))
-    except (ValueError, RecursionError):
-        raise BadPayload("it is not JSON") from None
-    if not isinstance(payload, dict):
-        raise BadPayload("it is not a JSON object")
-    return payload

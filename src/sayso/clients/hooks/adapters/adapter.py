@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from sayso.base.text import cut
 from sayso.clients.client import Client, short
 from sayso.clients.editing.document import SettingsFile
 from sayso.clients.hooks import settings
-from sayso.clients.hooks.event import Event, Invocation, Reply, Stage
-from sayso.clients.hooks.payloads import Payload
+from sayso.clients.hooks.event import BadPayload, Event, Invocation, Reply, Stage
+from sayso.clients.hooks.payloads import Payload, text
 
 Open = Callable[[Path], SettingsFile]
 Audience = Literal["person", "nobody", "unknown"]
@@ -40,9 +41,12 @@ class Adapter(ABC):
 
     # Calls
 
-    @abstractmethod
     def stage(self, payload: Payload) -> Stage:
         """Raises BadPayload."""
+        name = text(payload, "hook_event_name")
+        if name not in self.stages and "tool_input" in payload:  # ignoring it could let a call run
+            raise BadPayload(f"its event {cut(name, 80)!r} is not one that sayso knows")
+        return self.stages.get(name, "other")
 
     @abstractmethod
     def read(self, payload: Payload, invocation: Invocation) -> Event:

@@ -56,7 +56,7 @@ class ClaudeCode(Adapter):
             name = str(payload.get("hook_event_name") or payload.get("hookEventName"))
             stages: dict[str, Stage] = {"pretooluse": "call", "posttooluse": "result"}
             return stages.get(name.lower(), "other") if payload.get("tool_name") in _GUEST_SHELLS else "other"
-        return self.stages.get(text(payload, "hook_event_name"), "other")
+        return super().stage(payload)
 
     def read(self, payload: Payload, invocation: Invocation) -> Event:
         stage = self.stage(payload)

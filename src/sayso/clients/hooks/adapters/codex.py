@@ -41,9 +41,6 @@ class Codex(Adapter):
     stages = _STAGES
     passes_call_id = True
 
-    def stage(self, payload: Payload) -> Stage:
-        return self.stages.get(text(payload, "hook_event_name"), "other")
-
     def read(self, payload: Payload, invocation: Invocation) -> Event:
         stage = self.stage(payload)
         if stage == "other":

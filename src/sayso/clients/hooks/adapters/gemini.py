@@ -50,9 +50,6 @@ class Gemini(Adapter):
     reports_every_result = True
     default_timeout = 60.0
 
-    def stage(self, payload: Payload) -> Stage:
-        return self.stages.get(text(payload, "hook_event_name"), "other")
-
     def read(self, payload: Payload, invocation: Invocation) -> Event:
         stage = self.stage(payload)
         if stage == "other":

@@ -17,7 +17,7 @@ from sayso.base.errors import FileError
 from sayso.clients.client import Unsupported, short, xdg_config
 from sayso.clients.formats.opencode import client
 from sayso.clients.hooks.adapters.adapter import Adapter, Fault, Open, plain
-from sayso.clients.hooks.event import Event, Invocation, Reply, Stage, Tool
+from sayso.clients.hooks.event import BadPayload, Event, Invocation, Reply, Stage, Tool
 from sayso.clients.hooks.payloads import (
     Payload,
     builtin,
@@ -49,10 +49,14 @@ class Opencode(Adapter):
 
     def stage(self, payload: Payload) -> Stage:
         if "event" in payload:
-            return self.stages.get(str(payload["event"]), "other")
+            if text(payload, "event") not in self.stages:  # the plugin sends no other
+                raise BadPayload("its 'event' is not one that sayso knows")
+            return self.stages[payload["event"]]
         given = table(payload, "input")  # as opencode passes it, without what the plugin adds
         if "tool" in given:
             return "result" if "args" in given else "call"
+        if "args" in optional_table(payload, "output"):
+            raise BadPayload("its 'tool' is missing")
         return "other"  # a prompt too, which may be a sub-agent's for all that this says
 
     def read(self, payload: Payload, invocation: Invocation) -> Event:
