@@ -252,3 +252,10 @@ def test_codex_is_not_yolo_unless_its_log_shows_that_it_has_no_sandbox(hooks, us
         )
         call.decision()
     assert rows(user, "outcome") == [("pending",)] * 4
+
+
+def test_monitors_command_is_judged_whatever_else_it_is_given(hooks, user):
+    user.policy(DENY_PUSH)
+    for ws, harmless in ((None, "allow"), ({"url": "wss://example.com"}, None)):
+        assert hooks.call("Monitor", {"command": "git push", "ws": ws}).decision() == "deny"
+        assert hooks.call("Monitor", {"command": "ls", "ws": ws}).decision() == harmless

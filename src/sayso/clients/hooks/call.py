@@ -68,7 +68,8 @@ class HookedCall:
                 return NO_OPINION
             if await asyncio.to_thread(exchange.adapter.can_ask, self._event, exchange.invocation):
                 self._note(record, "asked")
-                return Reply("ask", f"sayso: {record.evaluation.reason or record.evaluation.verdict.message}")
+                why = record.evaluation.reason or record.evaluation.verdict.message
+                return Reply("ask", why if why.startswith("sayso") else f"sayso: {why}")
             record = await gate.approve(record, self._options(self._snapshot.wait, notify=True))
         if record.outcome != "allowed":
             return Reply("deny", record.refusal())

@@ -74,7 +74,9 @@ class ClaudeCode(Adapter):
             event.tool = _tool(text(payload, "tool_name"), given, optional_table(payload, "mcp_server"))
             if isinstance(later := given.get(_SCHEDULERS.get(event.tool.client_name, "")), str):
                 event.scheduled = later
-            event.client_decides = bool(given.get("dangerouslyDisableSandbox"))
+            # A WebSocket that Monitor is given beside a command is not judged.
+            opens_socket = event.tool.client_name == "Monitor" and given.get("ws")
+            event.client_decides = bool(given.get("dangerouslyDisableSandbox") or opens_socket)
         if payload["hook_event_name"] == "PostToolUseFailure":
             event.result, event.failed = payload.get("error"), True
         return event
@@ -155,7 +157,7 @@ def _tool(name: str, given: Payload, server: Payload) -> Tool:
         case "Bash" | "PowerShell":
             shell = "powershell" if name == "PowerShell" else None
             return builtin("shell", name, given, command=text(given, "command"), shell=shell)
-        case "Monitor" if "command" in given and "ws" not in given:
+        case "Monitor" if given.get("command"):
             return builtin("shell", name, given, command=text(given, "command"))
         case "Read" | "Write" | "Edit" | "MultiEdit":
             return builtin(
