@@ -71,6 +71,12 @@ def test_the_resident_starts_by_itself_and_the_hook_works_whatever_becomes_of_it
     pid = until(lambda: listener(user, monkeypatch), "the resident")
     assert not push(user)
     assert "click" not in (user.root / "imports").read_text()
+
+    user.env["TEAM_HOOK"] = "set only in this terminal"
+    assert not push(user)
+    user.config('[servers.db]\ncommand = "${TEAM_HOOK}"\n')
+    assert push(user)
+    del user.env["TEAM_HOOK"]
     assert not any(path.stat().st_mode & 0o077 for path in (Path(), *Path().glob("*.sock")))
 
     with start(user, "make") as waiting:

@@ -29,6 +29,10 @@ _OWN_VARIABLES = (
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
     "GEMINI_CLI_HOME",
+    "PG",  # PostgreSQL's host, user and password
+    "SSL_CERT_",
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
 )
 _GREETING_SECONDS = 2.0  # a resident that takes longer is stuck
 _BLOCKS = 2  # the exit status that stops a call in every client
@@ -53,7 +57,7 @@ def run(client: str, home: str, timeout: int | None) -> None:
         env = {name: os.environ[name] for name in CLIENT_VARIABLES if name in os.environ}
         fields = (client, home, payload, timeout, env, _parent_id(), started, _cwd())  # an Invocation
         name = resident_name()
-        if name and (output := _ask_resident(home, name, marshal.dumps(fields))):
+        if name and (output := _ask_resident(home, name, marshal.dumps((fields, dict(os.environ))))):
             finish(output)
         from sayso.clients.hooks import alone
 

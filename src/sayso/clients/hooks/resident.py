@@ -10,6 +10,7 @@ import asyncio
 import gc
 import marshal
 import os
+import re
 import sys
 import time
 from contextlib import suppress
@@ -24,6 +25,7 @@ from sayso.net import loop
 
 IDLE_SECONDS = 600.0
 _TICK_SECONDS = 2.0
+_VARIABLE = re.compile(rb"\$\{(?:env:)?(\w+)")
 _PACKAGE = Path(__file__).parents[2]
 
 
@@ -31,6 +33,7 @@ class Resident:
     def __init__(self, home: Path, name: str, idle_seconds: float = IDLE_SECONDS) -> None:
         self._service, self._idle_seconds = Service(home), idle_seconds
         self._socket = hooks_folder(home) / f"{name}.sock"
+        self._config = home / "config.toml"
         self._code = {path: _stamp(path) for path in _source_files()}
         self._last_used = time.monotonic()
         self._serving: set[asyncio.Task[object]] = set()
@@ -61,6 +64,11 @@ class Resident:
         is_idle = not self._serving and time.monotonic() - self._last_used > self._idle_seconds
         return not is_idle and all(_stamp(path) == stamp for path, stamp in self._code.items())
 
+    def _agrees_with(self, environment: dict[str, str]) -> bool:
+        """On the variables that the settings name, as in a team's database URL."""
+        names = _VARIABLE.findall(self._config.read_bytes()) if self._config.is_file() else []
+        return all(os.environ.get(name) == environment.get(name) for name in map(os.fsdecode, names))
+
     async def _serve_one(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.current_task()
         assert task
@@ -68,7 +76,9 @@ class Resident:
         try:
             with suppress(OSError, EOFError):
                 request = await reader.readexactly(int.from_bytes(await reader.readexactly(4)))
-                await self._answer(Exchange(Invocation(*marshal.loads(request))), reader, writer)
+                fields, environment = marshal.loads(request)
+                if self._agrees_with(environment):  # else the hook answers by itself
+                    await self._answer(Exchange(Invocation(*fields)), reader, writer)
         finally:
             writer.close()
             self._serving.discard(task)
