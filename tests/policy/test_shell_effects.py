@@ -99,6 +99,38 @@ def test_scope(command, expected):
 
 
 @pytest.mark.parametrize(
+    ("granted", "covered", "others"),
+    [
+        (
+            "npm run db",
+            "npm run db -- seed",
+            [
+                "npm run db -- reset",
+                "npm run db -- drop_all",
+                "npm run db -- --force",
+                "npm run db -- --prod",
+            ],
+        ),
+        (
+            "python manage.py test a",
+            "python manage.py test b -v2",
+            ["python manage.py createsuperuser", "python manage.py"],
+        ),
+        ("./ops.sh status", "./ops.sh status web", ["./ops.sh nuke", "./ops.sh --all status --yes"]),
+        (
+            "pytest tests",
+            "pytest -k reset a.py",
+            ["pytest --pyargs pip", "pytest --pastebin=all", "pytest --pdb"],
+        ),
+        # pairs
+    ],
+)
+def test_a_scope_covers_everyday_variants_and_nothing_weightier(granted, covered, others):
+    assert scopes(granted) == scopes(covered) != [None]
+    assert [other for other in others if scopes(other) == scopes(granted)] == []
+
+
+@pytest.mark.parametrize(
     ("danger", "commands"),
     {
         "inline": [

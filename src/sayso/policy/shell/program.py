@@ -18,10 +18,8 @@ _VERSIONED = re.compile(r"(python|pip|pypy|ruby|php|perl|lua|gcc|g\+\+|clang)-?[
 _FILE_ROLES = ("read", "write", "edit", "modify", "delete", "list", "search")
 _MOST_PROGRAMS = 16
 _CODE_OPTIONS = ("-c", "-e", "--command", "--eval", "--exec")
-# A script that is given one of these words does something other than its everyday work.
-_WEIGHTY = re.compile(
-    r"--force|--prod\w*|prod|production|push|reset|migrate|rollback|remove|rm|shell|exec|eval"
-)
+_PROMPTS = ("shell", "dbshell", "console", "-")  # they make a script run its input
+_SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*")
 
 
 def run_program(call: Call, args: Sequence[Arg]) -> None:
@@ -142,14 +140,25 @@ def _apply_unknown_options(call: Call, parsed: Parsed, args: Sequence[Arg], prog
         call.pin(*filter(roles.may_be_code, parsed.unknown_options))
 
 
+def _script_arguments(call: Call, args: Sequence[Arg]) -> None:
+    """A bare word at their start is taken for a sub-command, as in `manage.py test`."""
+    if args and _SUBCOMMAND.fullmatch(args[0].text):
+        call.pin(args[0])
+        call.guess(args[:1])
+        if call.fed is not None and args[0].text in _PROMPTS:
+            call.inline_code(call.fed)
+        args = args[1:]
+    _free_arguments(call, args)
+
+
 def _free_arguments(call: Call, args: Sequence[Arg]) -> None:
     """Arguments that a grant does not fix, unless they point out of the project or sound alarming."""
     outside = set(call.guess(args))
     for before, arg in pairwise([Arg(""), *args]):
         is_code = before.text in _CODE_OPTIONS and roles.may_be_code(arg)
-        if arg in outside or is_code or roles.alarm_in(arg) or _WEIGHTY.fullmatch(arg.text):
+        if arg in outside or is_code or roles.is_weighty(arg):
             call.pin(arg)
-    if call.fed is not None and any(arg.text in ("shell", "console", "-") for arg in args):
+    if call.fed is not None and any(arg.text in _PROMPTS for arg in args):
         call.inline_code(call.fed)
     if any(arg.splits or (arg.text.startswith(HOLE) and arg.below is None) for arg in args):
         call.give_up()
@@ -162,7 +171,7 @@ def _run_rest(call: Call, parsed: Parsed) -> None:
         call.scope.append("-m")
         call.run([*parsed.values("-m"), *parsed.rest])
     elif used & {"script", "code"}:
-        _free_arguments(call, parsed.rest)
+        _script_arguments(call, parsed.rest)
     elif parsed.rest and "own-command" not in parsed.traits:
         call.elsewhere |= "elsewhere" in parsed.traits
         call.run(parsed.rest)
@@ -192,7 +201,7 @@ def _printed(call: Call, parsed: Parsed, arg: Arg) -> Below:
 def _unknown_program(call: Call, args: Sequence[Arg], *, is_script: bool) -> None:
     call.add_traits(("runs",))
     if is_script:
-        _free_arguments(call, args)
+        _script_arguments(call, args)
         return
     outside = set(call.guess(args))
     operands = [arg for arg in args if not arg.text.startswith("-")]

@@ -23,6 +23,15 @@ _ALARMING = {
         r"(?:^|:)(?:destroy|delete|drop|purge|prune|wipe|terminate|flush(?:all|db)?)(?:$|[:-])"
     ),
 }
+# A script or a task that is given one of these words does something other than its everyday work.
+_WEIGHTY = re.compile(
+    r"--force|--prod\w*|--yes|(?:[a-z]+[:_-])*(?:prod|production|push|reset|migrate|rollback|downgrade|remove|rm"
+    r"|uninstall|delete|drop|truncate|shell|exec|eval)(?:[:_-][a-z]+)*"
+)
+
+
+def is_weighty(arg: Arg) -> bool:
+    return bool(alarm_in(arg) or _WEIGHTY.fullmatch(arg.text))
 
 
 def alarm_in(arg: Arg) -> str | None:
@@ -152,7 +161,8 @@ def _target(call: Call, parsed: Parsed, arg: Arg) -> None:
         call.give_up()
     is_output = "edits" in parsed.traits or arg in parsed.outputs
     call.pin(*call.guess([arg], ("read", "write") if is_output else ("read",)))
-    if may_be_code(arg):  # it may be the value of an option that the table does not have
+    # It may be the value of an option that the table does not have, or a word for a task's script.
+    if may_be_code(arg) or is_weighty(arg):
         call.pin(arg)
     if "tests" in parsed.traits:
         _note_temporary(call, Arg(arg.text.partition("::")[0]))
