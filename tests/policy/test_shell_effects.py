@@ -84,7 +84,7 @@ def test_files(command, expected):
         ("python manage.py flush", ["python manage.py flush"]),
         ("uv run python -m pytest -xq tests/a.py -k b", ["uv run python -m pytest"]),
         ("pytest ../other", ["pytest ../other"]),
-        ("npx tsx src/cli.ts --help", ["npx tsx src/cli.ts"]),
+        ("npx tsx src/cli.ts --quiet", ["npx tsx src/cli.ts"]),
         ("source .venv/bin/activate && make -j4 test", ["source .venv/bin/activate", "make test"]),
         ("chmod +x run.sh && ./run.sh 1", ["./run.sh"]),
         ("mytool build src/a.c", ["mytool build"]),
@@ -122,6 +122,11 @@ def test_scope(command, expected):
             "pytest -k reset a.py",
             ["pytest --pyargs pip", "pytest --pastebin=all", "pytest --pdb"],
         ),
+        ("./ship.sh --dry-run", "./ship.sh -v --dry-run", ["./ship.sh"]),
+        ("python ship.py --help", "python ship.py --help 2>&1", ["python ship.py"]),
+        ("pytest --version", "pytest -q --version", ["pytest"]),
+        ("git push -n origin a", "git push origin b --dry-run", ["git push origin a"]),
+        ("make -n install", "make install --dry-run", ["make install"]),
         # pairs
     ],
 )

@@ -19,6 +19,7 @@ _FILE_ROLES = ("read", "write", "edit", "modify", "delete", "list", "search")
 _MOST_PROGRAMS = 16
 _CODE_OPTIONS = ("-c", "-e", "--command", "--eval", "--exec")
 _PROMPTS = ("shell", "dbshell", "console", "-")  # they make a script run its input
+_REHEARSAL = re.compile(r"--dry-?run(?:=.*)?|--help|-h|--version")
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*")
 
 
@@ -48,6 +49,7 @@ def run_program(call: Call, args: Sequence[Arg]) -> None:
         call.pin(Arg(name))
     if entry is None:
         _unknown_program(call, rest, is_script=not is_usual and bool(folder))
+        _pin_rehearsal(call, rest)
         return
     if not is_usual:  # the entry still tells its sub-commands and dangers
         call.add_traits(("runs",))
@@ -57,6 +59,13 @@ def run_program(call: Call, args: Sequence[Arg]) -> None:
         special.load(entry.special or "")(call, Parsed(entry, ()), rest)
     else:
         _listed_program(call, entry, rest)
+    _pin_rehearsal(call, rest)
+
+
+def _pin_rehearsal(call: Call, args: Sequence[Arg]) -> None:
+    """A grant for a command that only shows something must not cover the one that does it."""
+    words = dict.fromkeys(arg.text for arg in args if _REHEARSAL.fullmatch(arg.text))
+    call.scope += [word for word in words if word not in call.scope]
 
 
 def _listed_program(call: Call, entry: Entry, args: Sequence[Arg]) -> None:
