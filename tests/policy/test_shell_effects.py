@@ -127,6 +127,18 @@ def test_scope(command, expected):
         ("pytest --version", "pytest -q --version", ["pytest"]),
         ("git push -n origin a", "git push origin b --dry-run", ["git push origin a"]),
         ("make -n install", "make install --dry-run", ["make install"]),
+        (
+            "git push origin fix",
+            "git push -u origin HEAD:feature/a",
+            [
+                "git push origin main",
+                "git push origin fix:refs/heads/master",
+                "git push origin v1.2.0",
+                "git push origin 'refs/*:refs/*'",
+            ],
+        ),
+        ("git push origin main v1.0", "git push origin HEAD:main v1.1", ["git push origin master v1.0"]),
+        ("git fetch origin", "git fetch origin main", ["git fetch origin main:main"]),
         # pairs
     ],
 )

@@ -16,6 +16,9 @@ _WEB_URL = re.compile(
 )
 _MOST_COMPARED = 20  # operands that are looked at for a pair of folders
 _SSH_TARGET = re.compile(r"((?:[\w.-]+@)?[\w.-]{2,}):(?!//)", re.A)
+# A push to one of these changes what others build on, or starts a release.
+_SHARED_REF = re.compile(r"main|master|trunk|develop|stable|staging|gh-pages|(?:prod|release).*|.*\*.*")
+_VERSION_TAG = re.compile(r"tag|(?:refs/)?tags/.*|(?:.*[@/-])?v?\d+\.\d.*|v\d+")
 # A task or a sub-command with such a name is taken at its word.
 _ALARMING = {
     "publish": re.compile(r"(?:^|:)(?:publish|unpublish|deploy|release|upload)(?:$|[:-])"),
@@ -263,8 +266,15 @@ def _method(call: Call, parsed: Parsed, arg: Arg) -> None:
 def _refspec(call: Call, parsed: Parsed, arg: Arg) -> None:
     if arg.text.startswith(("+", ":")):
         call.add_traits(("danger:force",))
-    elif arg.text.startswith(HOLE):
+    elif not arg.known:
         call.give_up()
+    elif "sends" not in parsed.traits:
+        if ":" in arg.text:  # it moves a local branch
+            call.pin(arg)
+    elif _SHARED_REF.fullmatch(target := arg.text.rpartition(":")[2].removeprefix("refs/heads/")):
+        call.pin(Arg(target))
+    elif _VERSION_TAG.fullmatch(target):
+        call.scope.append("(a tag)")
 
 
 def _variable(call: Call, parsed: Parsed, arg: Arg) -> None:
