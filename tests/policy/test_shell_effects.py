@@ -166,7 +166,14 @@ def test_a_scope_covers_everyday_variants_and_nothing_weightier(granted, covered
         ],
         "privileged": ["sudo npm test", "timeout 5 sudo -u x ls"],
         "force": ["git push -uf", "git push --force-w", "git push origin +main", "git push origin :main"],
-        "recursive": ["rm -Rf x", "rm x --recursive", "find . -name x | xargs rm", "uv run rm -r x"],
+        "recursive": [
+            "rm -Rf x",
+            "rm x --recursive",
+            "find . -name x | xargs rm",
+            "uv run rm -r x",
+            "rm -f **/*",
+            "git rm '*'",
+        ],
         "discard": [
             "git checkout -- .",
             "git checkout a.py",
@@ -175,6 +182,7 @@ def test_a_scope_covers_everyday_variants_and_nothing_weightier(granted, covered
             "git clean -fd",
         ],
         "publish": ["npm publish", "cargo publish", "npm run deploy:web", "twine upload x", "docker push x"],
+        "system": ["kill 1", "kill -9 0", "chmod u+s x", "chmod 4755 x"],
         "destroy": ["terraform destroy", "kubectl delete pod x", "curl -X DELETE example.com"],
     }.items(),
 )

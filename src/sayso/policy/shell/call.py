@@ -42,6 +42,7 @@ class Arg(NamedTuple):
     splits: bool = False  # it may really be any number of arguments
     below: Below | None = None
     shuffled: bool = False  # one of a glob's matches, whose order depends on the locale
+    deep: bool = False  # a match of a glob with `**/`
 
     @property
     def known(self) -> bool:

@@ -143,7 +143,8 @@ class Expander:
             call.give_up()
         if len(matches) > 1 and any(match.startswith("-") for match in matches):
             call.give_up()  # an option could take any of the others for its value
-        return [Arg(match, shuffled=len(matches) > 1) for match in matches or [text]]
+        deep = "**/" in pattern
+        return [Arg(match, shuffled=len(matches) > 1, deep=deep) for match in matches or [text]]
 
 
 def _expand_braces(word: RawWord) -> list[RawWord] | None:

@@ -65,7 +65,8 @@ def _modify(call: Call, parsed: Parsed, arg: Arg) -> None:
 
 
 def _delete(call: Call, parsed: Parsed, arg: Arg) -> None:
-    call.touch("delete", arg, recursive="recursive" in parsed.traits)
+    is_pathspec = "git" in parsed.traits and re.search(r"[*?\[]|^:", arg.text)  # git matches it at any depth
+    call.touch("delete", arg, recursive="recursive" in parsed.traits or arg.deep or bool(is_pathspec))
 
 
 def _list(call: Call, parsed: Parsed, arg: Arg) -> None:

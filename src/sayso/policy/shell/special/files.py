@@ -1,8 +1,9 @@
-"""cp, mv and ln, whose last operand is a file or a folder, and mktemp."""
+"""cp, mv and ln, whose last operand is a file or a folder, and mktemp and chmod."""
 
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 
 from sayso.policy.shell.call import Arg, Below, Call
@@ -90,3 +91,12 @@ def link(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
 def mktemp(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
     if not parsed.operands:
         call.touch("write", Arg("/tmp/tmp.XXXXXXXXXX"))
+
+
+def chmod(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
+    """A set-user-ID or set-group-ID file runs with its owner's rights, whoever starts it."""
+    for mode in parsed.operands[:1]:
+        if not mode.known or re.fullmatch(
+            r"[+=]?0*[2-7][0-7]{3}|[-+=,a-zX]*[+=][rwxXt]*s[-+=,a-zX]*", mode.text
+        ):
+            call.add_traits(("unknown", "danger:system"))

@@ -108,6 +108,12 @@ def date(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
         call.add_traits(("unknown", "danger:system"))  # it sets the clock
 
 
+def kill(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
+    """0 stands for the whole process group, the client included, and 1 is the system's first process."""
+    if any(arg.text.lstrip("0") in ("", "1") for arg in parsed.operands):
+        call.add_traits(("danger:system",))
+
+
 def curl(call: Call, parsed: Parsed, args: Sequence[Arg]) -> None:
     # `%output{f}` in a format writes a file, and `#1` in a file's name is filled in from the URL.
     formats, outputs = parsed.values("-w"), parsed.values("-o")
