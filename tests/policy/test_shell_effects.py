@@ -144,7 +144,11 @@ def test_scope(command, expected):
             "curl -H 'Accept: text/html' example.com/b",
             ['curl -H "X: $(cat a)" example.com', 'curl -A "$(cat a)" example.com'],
         ),
-        # pairs
+        (
+            "code a.json",
+            "code -r src/b.py",
+            ["code tunnel", "code .", "code a.code-workspace", "code --install-extension a.b"],
+        ),
     ],
 )
 def test_a_scope_covers_everyday_variants_and_nothing_weightier(granted, covered, others):

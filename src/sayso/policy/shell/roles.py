@@ -191,6 +191,15 @@ def _pin(call: Call, parsed: Parsed, arg: Arg) -> None:
     call.guess([arg], ("read",))
 
 
+def _document(call: Call, parsed: Parsed, arg: Arg) -> None:
+    """A file for an editor to show. A folder or a workspace can start tasks, and a word may be a sub-command."""
+    is_file = re.fullmatch(r"[^:]*\w\.(?!.*(?:workspace|project|vsix))\w+", arg.text, re.I)
+    if is_file and arg.known and call.disk.type_of(call.path(arg)) != "folder":
+        call.touch("read", arg)
+    else:
+        _unknown(call, parsed, arg)
+
+
 def _unknown(call: Call, parsed: Parsed, arg: Arg) -> None:
     call.add_traits(("unknown",))
     call.pin(arg)
@@ -326,6 +335,7 @@ ROLES: dict[str, Callable[[Call, Parsed, Arg], None]] = {
     "code": lambda call, _, arg: call.inline_code(arg.text),
     "target": _target,
     "task": _task,
+    "document": _document,
     "pin": _pin,
     "unknown": _unknown,
     "ref": lambda call, _, __: call.add_traits(("git",)),
