@@ -141,3 +141,7 @@ def test_a_prompt_or_a_result_that_is_not_json_is_let_through_but_no_call_passes
     deep = b"[" * 100_000
     assert send(b"BeforeAgent", b'"prompt": "\xff"') == send(b"AfterTool", b'"tool_response": ' + deep) == {}
     assert denial(send(b"BeforeTool", b'"tool_input": {"hook_event_name": "AfterTool", "a": ' + deep))
+
+
+def test_a_notice_from_opencode_gets_no_answer(hooks):
+    assert hooks.send("opencode", {"event": {"type": "session.idle", "properties": {}}}) == {}

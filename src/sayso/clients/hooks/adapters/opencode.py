@@ -48,6 +48,8 @@ class Opencode(Adapter):
     dialog_races = True
 
     def stage(self, payload: Payload) -> Stage:
+        if isinstance(payload.get("event"), dict):  # one of opencode's own notices, as it passes them
+            return "other"
         if "event" in payload:
             if text(payload, "event") not in self.stages:  # the plugin sends no other
                 raise BadPayload("its 'event' is not one that sayso knows")
