@@ -156,12 +156,10 @@ def _apply_unknown_options(call: Call, parsed: Parsed, args: Sequence[Arg], prog
 
 def _script_arguments(call: Call, args: Sequence[Arg]) -> None:
     """A bare word at their start is taken for a sub-command, as in `manage.py test`."""
-    if args and _SUBCOMMAND.fullmatch(args[0].text):
+    if (
+        args and _SUBCOMMAND.fullmatch(args[0].text) and not roles.is_weighty(args[0])
+    ):  # else it is pinned below
         call.pin(args[0])
-        call.guess(args[:1])
-        if call.fed is not None and args[0].text in _PROMPTS:
-            call.inline_code(call.fed)
-        args = args[1:]
     _free_arguments(call, args)
 
 
