@@ -192,7 +192,7 @@ def _pin(call: Call, parsed: Parsed, arg: Arg) -> None:
 
 
 def _document(call: Call, parsed: Parsed, arg: Arg) -> None:
-    """A file for an editor to show. A folder or a workspace can start tasks, and a word may be a sub-command."""
+    """A file for an editor. A folder or a workspace can start tasks, and a word may be a sub-command."""
     is_file = re.fullmatch(r"[^:]*\w\.(?!.*(?:workspace|project|vsix))\w+", arg.text, re.I)
     if is_file and arg.known and call.disk.type_of(call.path(arg)) != "folder":
         call.touch("read", arg)
