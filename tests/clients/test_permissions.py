@@ -15,6 +15,7 @@ SETUP = ("setup", "--yes", "--recommended")
 USER, SHARED = ".claude/settings.json", "project/.claude/settings.json"
 OPENCODE = ".config/opencode/opencode.json"
 SERVER = {"command": "server"}
+ACCEPTED = {"hasTrustDialogAccepted": True}
 LOCAL = {"type": "local", "command": ["server"]}
 
 
@@ -99,8 +100,8 @@ ALLOWS = {  # an allow: what it covers, and what it does not
 
 @pytest.mark.parametrize("file", [USER, SHARED])
 @pytest.mark.parametrize("rule", ALLOWS)
-def test_an_allow_of_claude_code_covers_no_more_than_it_did(sayso, write, decide, file, rule):
-    write(".claude.json", {"mcpServers": {"my.db": SERVER}})
+def test_an_allow_of_claude_code_covers_no_more_than_it_did(sayso, write, decide, project, file, rule):
+    write(".claude.json", {"mcpServers": {"my.db": SERVER}, "projects": {str(project): ACCEPTED}})
     write(file, {"permissions": {"allow": [rule]}})
     sayso(*SETUP, "claude-code")
     covered, others = ALLOWS[rule]
@@ -145,14 +146,14 @@ def test_what_cannot_be_carried_is_named_without_its_secrets(sayso, write):
 def test_a_projects_rules_stay_with_it_and_an_untrusted_one_allows_nothing(
     sayso, write, decide, scratch_home
 ):
-    trust = {"trusted": True, "cloned": False}
+    trust = {"project": True, "trusted": True, "cloned": False}
     states = {str(scratch_home / name): {"hasTrustDialogAccepted": state} for name, state in trust.items()}
     write(".claude.json", {"projects": states})
-    for name in ("project", *trust):
+    for name in trust:
         write(f"{name}/.git/HEAD", "")
         write(f"{name}/.claude/settings.json", {"permissions": {"allow": [f"Bash(make {name})"]}})
     assert "not trusted this project" in sayso(*SETUP)
-    names = ("project", *trust)
+    names = list(trust)
     allowed = [
         (one, other) for one in names for other in names if decide(f"make {one}", scratch_home / other)
     ]
@@ -304,6 +305,39 @@ def test_a_project_that_a_client_distrusts_allows_nothing(sayso, write, decide, 
     )
     sayso(*SETUP)
     assert [decide(f"make {word}") for word in "abc"] == [None, None, "deny"]
+
+
+@pytest.mark.parametrize("trusted", ["nowhere", "above it", "in the clients", "in sayso"])
+def test_a_clones_allows_wait_until_it_is_trusted(sayso, write, decide, project, trusted):
+    write(SHARED, {"permissions": {"allow": ["Bash(make a)"], "deny": ["Bash(make z)"]}})
+    write("project/.claude/settings.local.json", {"permissions": {"allow": ["Bash(make b)"]}})
+    write("project/.codex/rules/a.rules", 'prefix_rule(["make", "c"])')
+    write("project/.gemini/settings.json", {"tools": {"allowed": ["run_shell_command(make d)"]}})
+    write("project/opencode.json", {"permission": {"bash": {"make e": "allow"}}})
+    if trusted in ("above it", "in the clients"):
+        folder = str(project.parent if trusted == "above it" else project)
+        write(".claude.json", {"projects": {folder: ACCEPTED}})
+        write(".codex/config.toml", {"projects": {folder: {"trust_level": "trusted"}}})
+        write(".gemini/trustedFolders.json", {folder: "TRUST_FOLDER"})
+    elif trusted == "in sayso":
+        assert "run `sayso trust` in it" in sayso(*SETUP)
+        sayso("trust")
+    sayso(*SETUP)
+    allowed = "".join(word for word in "abcde" if decide(f"make {word}") == "allow")
+    assert allowed == {"nowhere": "", "above it": "d"}.get(trusted, "abcde")
+    assert decide("make z") == "deny"
+    assert "Nothing to change" in sayso(*SETUP)
+
+
+def test_a_clones_opencode_settings_only_tighten_the_users(sayso, write, decide):
+    write(
+        OPENCODE,
+        {"permission": {"bash": {"*": "deny", "make *": "allow", "make a": "deny", "make b": "deny"}}},
+    )
+    bash = {"make a": "allow", "make b": "ask", "make c": "ask", "make d": "deny"}
+    write("project/opencode.json", {"permission": {"bash": bash}})
+    sayso(*SETUP)
+    assert [decide(f"make {word}") for word in "abcde"] == ["deny", "deny", "ask_user", "deny", "allow"]
 
 
 def test_the_plan_says_when_an_allow_will_reach_another_server_of_that_name(sayso, write):

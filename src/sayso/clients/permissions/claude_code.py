@@ -22,6 +22,7 @@ from sayso.clients.permissions.model import (
     table,
     texts,
 )
+from sayso.clients.setup.discover import project_folders
 
 _RULE = re.compile(r"([^()]+?)(?:\((.*)\))?", re.DOTALL)
 _KINDS = {
@@ -52,11 +53,10 @@ def read(sources: Sources) -> Iterator[Permissions]:
         files = [Path(folder, ".claude", name) for name in ("settings.json", "settings.local.json")]
         files = [file for file in files if file.resolve() != user_file.resolve()]
         found = _read_files(sources, files, Path(folder))
-        # Running setup in a project vouches for it, unless Claude Code was told otherwise.
-        inherited = any(trusted.get(str(parent)) for parent in Path(folder).parents)
-        state = True if inherited else trusted.get(folder)
-        if state is False or (state is None and folder not in here and files[0].exists()):
-            found.drop_allows("you have not trusted this project in Claude Code")
+        # Trust in a folder above a repository does not cover a clone's allows.
+        accepted = any(trusted.get(str(one)) is True for one in project_folders(Path(folder)))
+        if not (accepted or sources.is_trusted(Path(folder))):
+            found.drop_untrusted_allows(client.title)
         yield found
 
 

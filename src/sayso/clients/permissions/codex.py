@@ -34,11 +34,14 @@ def read(sources: Sources) -> Iterator[Permissions]:
     yield _read_folder(sources, codex_folder(), None)
     projects = table(sources.open(codex_folder() / "config.toml").get(("projects",)))
     levels = {os.path.realpath(name): table(state).get("trust_level") for name, state in projects.items()}
-    for folder in sources.folders:
+    decisions = [levels.get(os.path.realpath(one)) for one in sources.folders]
+    for depth, folder in enumerate(sources.folders):
         if (folder / ".codex").resolve() != codex_folder().resolve():
             found = _read_folder(sources, folder / ".codex", folder.resolve())
-            if "untrusted" in (levels.get(os.path.realpath(one)) for one in sources.folders):
-                found.drop_allows("you have not trusted this project in Codex")
+            if "untrusted" in decisions:
+                found.drop_allows("you distrust this project in Codex")
+            elif "trusted" not in decisions[depth:] and not sources.is_trusted(folder):
+                found.drop_untrusted_allows("Codex")
             yield found
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sayso.clients.formats.gemini import gemini_folder
 from sayso.clients.permissions.model import ALLOW, DENY, Permissions, Sources, rule_name, table, texts
+from sayso.clients.setup.import_gemini import gemini_trusts
 
 _COMMAND = re.compile(r"(?:run_shell_command|ShellTool)\((.*\S.*)\)")
 
@@ -17,7 +18,13 @@ def read(sources: Sources) -> Iterator[Permissions]:
     yield _read_file(sources, gemini_folder() / "settings.json", None)
     for folder in sources.folders:
         if (folder / ".gemini").resolve() != gemini_folder().resolve():
-            yield _read_file(sources, folder / ".gemini/settings.json", folder.resolve())
+            found = _read_file(sources, folder / ".gemini/settings.json", folder.resolve())
+            trusted = gemini_trusts(folder) if found.carried else True
+            if trusted is False:
+                found.drop_allows("you distrust this project in Gemini CLI")
+            elif not (trusted or sources.is_trusted(folder)):
+                found.drop_untrusted_allows("Gemini CLI")
+            yield found
 
 
 def _read_file(sources: Sources, file: Path, project: Path | None) -> Permissions:
@@ -28,7 +35,7 @@ def _read_file(sources: Sources, file: Path, project: Path | None) -> Permission
         shown, hidden = (
             list(map(glob.escape, texts(table(entry).get(key)))) for key in ("includeTools", "excludeTools")
         )
-        if table(entry).get("trust") is True:
+        if table(entry).get("trust") is True and table(entry).get("includeTools") != []:
             found.add(ALLOW, "mcp", server | ({"toolName": shown} if shown else {}), f"{name}: trust")
         if hidden:
             found.add(DENY, "mcp", server | {"toolName": hidden}, f"{name}: excludeTools")

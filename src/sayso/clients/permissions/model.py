@@ -43,6 +43,13 @@ class Permissions:
         usual = LOOSE if decision == ALLOW else STRICT
         self.carried.append(Permission(decision, kind, keys, usual if priority is None else priority, text))
 
+    def drop_untrusted_allows(self, client_title: str | None) -> None:
+        """A project's files came with it, so they allow nothing until the user has trusted it."""
+        in_client = f"trust it in {client_title} or " if client_title else ""
+        self.drop_allows(
+            f"you have not trusted this project; {in_client}run `sayso trust` in it, then set up again"
+        )
+
     def leave_out(self, text: str, reason: str) -> None:
         self.left_out.append(LeftOut(text, reason))
 
@@ -57,6 +64,7 @@ class Sources(NamedTuple):
     open: Callable[[Path], SettingsFile]  # a file as the user wrote it, without what setup put in
     servers: list[ClientServer]  # this client's
     folders: list[Path]  # the working folder, and its parents up to the root of its repository
+    is_trusted: Callable[[Path], bool] = lambda project: False  # by the user, in sayso
 
 
 class Untranslatable(Exception):

@@ -51,7 +51,21 @@ def read(sources: Sources) -> Iterator[Permissions]:
         if one.decision == ALLOW and (ALLOW, one.keys) not in kept:
             found.add(ASK, one.kind, one.keys, f"{one.text}, which the project overrides", LOOSE + _SPAN + 1)
     found.left_out = [one for one in found.left_out if one not in user.left_out]
+    if not sources.is_trusted(sources.folders[-1]):  # opencode has no dialog for that
+        _only_tighten(found, user)
     yield found
+
+
+def _only_tighten(project: Permissions, user: Permissions) -> None:
+    """Leaves the user's rules in force, with the project's own denies and asks on top."""
+    users = [(one.decision, one.keys) for one in user.carried]
+    project.carried = [one for one in project.carried if (one.decision, one.keys) not in users]
+    project.drop_untrusted_allows(None)
+    for number, one in enumerate(project.carried):
+        if one.decision == ASK:  # high enough to beat the user's allows, and not the denies after them
+            allows = [rule for rule in user.carried if (rule.decision, rule.kind) == (ALLOW, one.kind)]
+            priority = max((rule.priority for rule in allows), default=LOOSE)
+            project.carried[number] = one._replace(priority=priority)
 
 
 def _read_files(sources: Sources, files: list[Path], project: Path | None) -> Permissions:

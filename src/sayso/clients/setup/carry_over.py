@@ -14,9 +14,8 @@ from sayso.clients.permissions import claude_code, codex, gemini, opencode
 from sayso.clients.permissions.model import Permissions, Sources
 from sayso.clients.permissions.policy_file import policy_text
 from sayso.clients.setup.discover import Survey, project_folders
-from sayso.clients.setup.import_gemini import is_distrusted
 from sayso.clients.setup.record import Record, digest
-from sayso.state.config.trust import Trust
+from sayso.state.config.trust import Trust, key
 
 READERS: dict[str, Callable[[Sources], Iterator[Permissions]]] = {
     "claude-code": claude_code.read,
@@ -35,20 +34,28 @@ class CarriedFile:
 
 
 def carried_files(
-    client: Client, survey: Survey, record: Record, home: Path, newly_wrapped: list[ClientServer]
+    client: Client,
+    survey: Survey,
+    record: Record,
+    home: Path,
+    trust: Trust,
+    newly_wrapped: list[ClientServer],
 ) -> list[CarriedFile]:
     """Raises SaysoError if one of the client's files cannot be read, since it may hold a deny."""
     servers = [server for server in survey.servers if server.client is client]
     wrapped_before = [server for server in servers if server.wrapper and server not in newly_wrapped]
-    sources = Sources(
-        _users_view(client, survey, record, wrapped_before), servers, project_folders(survey.folder)
-    )
-    trust, files = Trust.read(home), []
+
+    def is_trusted(project: Path) -> bool:
+        """Trust in a folder above it was given before anyone saw this project."""
+        entries = (trust.entries.get(key(folder)) for folder in project_folders(project))
+        return any(entry and entry.trusted for entry in entries)
+
+    open_file = _users_view(client, survey, record, wrapped_before)
+    sources = Sources(open_file, servers, project_folders(survey.folder), is_trusted)
+    files = []
     for found in READERS[client.name](sources):
         if found.project and trust.state(found.project) == "distrusted":
             found.drop_allows("you distrust this project")
-        if found.project and found.carried and client.name == "gemini" and is_distrusted(found.project):
-            found.drop_allows("you have not trusted this project in Gemini CLI")
         content = policy_text(found, client.title).encode()
         files.append(CarriedFile(client, _path(home, client, found.project), content, found))
     return files

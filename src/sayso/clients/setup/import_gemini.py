@@ -55,9 +55,10 @@ def new_folders(home: Path) -> dict[Path, bool]:
     }
 
 
-def is_distrusted(folder: Path) -> bool:
+def gemini_trusts(folder: Path) -> bool | None:
+    """None if the user has not decided."""
     decided, real = gemini_folders(), Path(key(folder))
-    return not next((decided[one] for one in (real, *real.parents) if one in decided), True)
+    return next((decided[one] for one in (real, *real.parents) if one in decided), None)
 
 
 def gemini_folders() -> dict[Path, bool]:

@@ -20,7 +20,7 @@ from sayso.clients.setup.discover import Survey
 from sayso.clients.setup.prompts import check_safe, stale_reason
 from sayso.clients.setup.record import PolicyRecord, Record, ServerRecord, digest, write_policy
 from sayso.clients.setup.wrapping import repaired, rewrapped, unwrapped, wrapped
-from sayso.state.config.trust import TrustEntry, save_trust
+from sayso.state.config.trust import Trust, TrustEntry, save_trust
 
 
 class Plan:
@@ -47,11 +47,11 @@ class Plan:
                 self._install_hooks(client)
         if choices.wrap:
             self._wrap()
+        if choices.gemini_files and "gemini" in survey.clients:
+            self._copy_gemini_files()
         for client in survey.clients.values() if choices.permissions else ():
             if client.name in READERS:
                 self._carry_over(client)
-        if choices.gemini_files and "gemini" in survey.clients:
-            self._copy_gemini_files()
         for server in survey.servers:
             if server.wrapper and server.name not in choices.left_alone:
                 self._believe(server)
@@ -186,7 +186,9 @@ class Plan:
 
     def _carry_over(self, client: Client) -> None:
         try:
-            files = carried_files(client, self.survey, self.record, self.home, self.new)
+            trust = Trust.read(self.home)
+            trust.entries |= {str(folder): TrustEntry(trusted) for folder, trusted in self.folders.items()}
+            files = carried_files(client, self.survey, self.record, self.home, trust, self.new)
             present = [read_if_there(file.path) for file in files]
         except SaysoError as problem:
             self.notes.append(f"{client.title}'s permissions are not carried over.")
