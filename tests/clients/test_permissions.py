@@ -340,12 +340,36 @@ def test_a_clones_opencode_settings_only_tighten_the_users(sayso, write, decide)
     assert [decide(f"make {word}") for word in "abcde"] == ["deny", "deny", "ask_user", "deny", "allow"]
 
 
-def test_the_plan_says_when_an_allow_will_reach_another_server_of_that_name(sayso, write):
-    write(".claude.json", {"mcpServers": {"db": SERVER, "mail": SERVER}})
-    write(USER, {"permissions": {"allow": ["mcp__db", "mcp__mail"]}})
-    write(".codex/config.toml", {"mcp_servers": {"db": {"command": "production"}, "mail": SERVER}})
-    output = sayso("setup", "--dry-run")
-    assert "db is not the same server" in output and "mail is not" not in output
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"command": "live"},
+        SERVER | {"env": {"DB": "live"}},
+        SERVER | {"cwd": "/live"},
+        {"url": "https://a.example"},
+    ],
+)
+def test_an_allow_does_not_reach_another_server_of_that_name(sayso, write, decide, other):
+    mail = {"command": "npx", "args": ["-y", "mail@latest"], "env": {"KEY": "${KEY}", "HOME": "/mail"}}
+    same_mail = {"command": "npx", "args": ["mail"], "env_vars": ["KEY"], "env": {"HOME": "/mail"}}
+    write(".claude.json", {"mcpServers": {"db": SERVER, "mail": mail}})
+    write(USER, {"permissions": {"allow": ["mcp__db", "mcp__mail", "mcp__gone"], "deny": ["mcp__db__drop"]}})
+    write(".codex/config.toml", {"mcp_servers": {"db": other, "mail": same_mail, "gone": other}})
+    for clients in (["claude-code"], []):
+        sayso(*SETUP, *clients)
+        calls = ("db/get", "gone/get", "mail/get", "db/drop")
+        assert [decide(call) for call in calls] == [None, None, "allow", "deny"]
+    assert "Nothing to change" in sayso(*SETUP)
+
+
+def test_doctor_finds_a_server_that_took_an_allowed_name_later(sayso, write, decide):
+    write(".gemini/settings.json", {"mcpServers": {"db": SERVER | {"trust": True}}})
+    sayso(*SETUP)
+    assert "a different server" not in sayso("doctor", "--offline", status=None)
+    write("project/.gemini/settings.json", {"mcpServers": {"db": {"command": "live"}}})
+    assert "a different server" in sayso("doctor", "--offline", status=1)
+    assert "rename one of the two" in sayso(*SETUP, "gemini")
+    assert decide("db/get") is None
 
 
 def test_doctor_mentions_a_wide_carried_rule_without_failing(sayso, write):

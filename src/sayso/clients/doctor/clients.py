@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import shutil
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
 from sayso.base.errors import SaysoError
+from sayso.base.tomlfile import read_text
 from sayso.clients.client import Client, ClientServer, Unsupported
 from sayso.clients.doctor.finding import CheckResult, count, from_error
 from sayso.clients.hooks import install as hooks
 from sayso.clients.launch import Wrapper
+from sayso.clients.permissions.model import ALLOW, table
 from sayso.clients.prompt_setting import Switch
 from sayso.clients.setup.discover import Survey
+from sayso.clients.setup.namesakes import namesake
 from sayso.clients.setup.prompts import check_safe, stale_reason
 from sayso.clients.setup.record import Record
 from sayso.clients.setup.wrapping import misread_by_sayso
@@ -39,6 +43,27 @@ def check_clients(survey: Survey, home: Path, *, offline: bool) -> Iterator[Chec
     yield from (from_error("client", problem) for problem in survey.problems)
 
 
+def _allows_for_namesakes(client: Client, survey: Survey, home: Path) -> Iterator[CheckResult]:
+    """A server may have been added since the client's allows were carried over."""
+    for path in sorted((home / "policies").glob(f"from-{client.name}*.toml")):
+        try:
+            rules = tomllib.loads(read_text(path)).get("rule")
+        except (SaysoError, ValueError):
+            continue  # the check of the policies reports it
+        others = {}
+        for rule in map(table, rules if isinstance(rules, list) else ()):
+            name, project = rule.get("mcpName"), rule.get("project")
+            if rule.get("decision") == ALLOW and isinstance(name, str):
+                folder = Path(project) if isinstance(project, str) else None
+                others[name] = namesake(name, client, folder, survey.servers)
+        for other in filter(None, others.values()):
+            message = (
+                f"{_label(other)} gets the allows of a different server, carried over from {client.title}."
+            )
+            fix = f"Rename one of the two, or run: sayso setup {client.name}"
+            yield CheckResult("warning", "client", message, fix)
+
+
 def _client(client: Client, survey: Survey, home: Path, offline: bool) -> Iterator[CheckResult]:
     servers = [server for server in survey.servers if server.client is client]
     takes_hooks = client.name in hooks.SUPPORTED and client.name not in survey.unreadable
@@ -50,6 +75,7 @@ def _client(client: Client, survey: Survey, home: Path, offline: bool) -> Iterat
             yield from _wrapped(server, wrapper, home)
         elif server.unguarded:
             yield _unwrapped(server, survey, has_hooks)
+    yield from _allows_for_namesakes(client, survey, home)
     yield from _asked_twice(client, [server for server in wrapped if server.enabled], survey)
     if has_hooks:
         yield from hooks.check(client.name, survey.open, home, survey.folder, offline=offline)

@@ -10,10 +10,12 @@ from pathlib import Path
 from sayso.base.errors import SaysoError
 from sayso.clients.client import Client, ClientServer
 from sayso.clients.editing.document import SettingsFile
+from sayso.clients.formats import all_clients
 from sayso.clients.permissions import claude_code, codex, gemini, opencode
-from sayso.clients.permissions.model import Permissions, Sources
+from sayso.clients.permissions.model import ALLOW, Permissions, Sources
 from sayso.clients.permissions.policy_file import policy_text
 from sayso.clients.setup.discover import Survey, project_folders
+from sayso.clients.setup.namesakes import namesake
 from sayso.clients.setup.record import Record, digest
 from sayso.state.config.trust import Trust, key
 
@@ -52,13 +54,31 @@ def carried_files(
 
     open_file = _users_view(client, survey, record, wrapped_before)
     sources = Sources(open_file, servers, project_folders(survey.folder), is_trusted)
+    # The rules reach the clients that setup was not asked about, too.
+    everyone = (
+        survey
+        if survey.clients.keys() == all_clients().keys()
+        else Survey(all_clients().values(), survey.folder)
+    )
     files = []
     for found in READERS[client.name](sources):
         if found.project and trust.state(found.project) == "distrusted":
             found.drop_allows("you distrust this project")
+        _drop_allows_for_namesakes(found, client, everyone.servers)
         content = policy_text(found, client.title).encode()
         files.append(CarriedFile(client, _path(home, client, found.project), content, found))
     return files
+
+
+def _drop_allows_for_namesakes(found: Permissions, client: Client, servers: list[ClientServer]) -> None:
+    for one in [one for one in found.carried if one.decision == ALLOW]:
+        others = (namesake(name, client, found.project, servers) for name in one.keys.get("mcpName", ()))
+        if other := next(filter(None, others), None):
+            found.carried.remove(one)
+            where = f"{other.client.title}'s {other.name} in {other.place}"
+            found.leave_out(
+                one.text, f"it would also allow {where}, a different server; rename one of the two"
+            )
 
 
 def _users_view(

@@ -10,7 +10,7 @@ from pathlib import Path
 from sayso.base.text import cut
 from sayso.clients.client import ClientServer, short
 from sayso.clients.launch import own_program
-from sayso.clients.permissions.model import ALLOW, ASK, DENY, rule_name
+from sayso.clients.permissions.model import ALLOW, ASK, DENY
 from sayso.clients.secrets import without_secrets
 from sayso.clients.setup.carry_over import CarriedFile
 from sayso.clients.setup.plan import Plan
@@ -80,19 +80,8 @@ def cautions(plan: Plan) -> Iterator[str]:
             yield f"If you sign in to {server.name} with OAuth, sign in once more, for sayso: {login}"
         if server.in_project:
             yield f"{server.document.path} will hold this machine's path to sayso: do not commit that."
-    for name in _shared_names(plan):
-        yield f"{name} is not the same server in every client. Its carried allows apply to each."
     if (plan.new or plan.hooked) and {"archive-v0", ".cache", "Caches"} & set(Path(own_program()[0]).parts):
         yield "This sayso runs from a cache. Install it (uv tool install sayso) and run setup again."
-
-
-def _shared_names(plan: Plan) -> Iterator[str]:
-    permissions = (one for file in plan.carried for one in file.permissions.carried if one.decision == ALLOW)
-    for name in dict.fromkeys(name for one in permissions for name in one.keys.get("mcpName", ())):
-        servers = [one for one in plan.survey.servers if rule_name(one) == name]
-        launches = {str((launch.command, launch.url)) for one in servers if (launch := one.launch)}
-        if len(launches) > 1 and len({one.client for one in servers}) > 1:
-            yield name
 
 
 def _login(server: ClientServer, home: Path) -> str | None:
