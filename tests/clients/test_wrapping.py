@@ -158,6 +158,7 @@ def test_a_key_in_a_url_is_neither_shown_nor_on_the_command_line(sayso, entries,
         {"args": [f"--key={KEY}"]},
         {"args": ["run", "-e", f"GITHUB_PAT={KEY}"]},
         {"args": ["--header", f"X-Api-Key: {KEY}"]},
+        {"args": ["--header", f"X-Tenant: {KEY}"]},
         {"args": ["--config", json.dumps({"apiKey": KEY})]},
         {"args": [f"https://a.example/{KEY}/sse"]},
     ],
@@ -247,3 +248,24 @@ def test_an_entry_that_a_project_overrides_in_part_is_not_wrapped(sayso, entries
 def test_doctor_finds_the_servers_of_other_clients(sayso, entries, file):
     entries[file] = {"command": "server"}
     assert "is not wrapped" in sayso("doctor", "--offline", status=1)
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("https://a.example/s/{}/sse", "qZrTmKwLpVbNxHcd"),
+        ("https://a.example/{}/mcp", "k7Qp2x"),
+        ("https://a.example/mcp;key={}", "hunter"),
+        ("https://{}.a.example/mcp", "e0f31c9a77b24d58"),
+    ],
+)
+def test_a_key_of_any_shape_stays_off_the_command_line(sayso, entries, url, key):
+    entries[CLAUDE] = {"type": "http", "url": url.format(key)}
+    assert key not in sayso("setup", "--yes") + str(entries[CLAUDE]["args"])
+
+
+def test_the_diff_leaves_out_unchanged_lines_that_may_hold_a_secret(sayso, scratch_home):
+    (file := scratch_home / CODEX).parent.mkdir()
+    file.write_text('[mcp_servers.a]\n# the old one was hunter\ncommand = "server"\n')
+    output = sayso("setup", "--dry-run")
+    assert " [mcp_servers.a]" in output and "hunter" not in output

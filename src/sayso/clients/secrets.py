@@ -17,16 +17,18 @@ _PRIVATE_TABLES = ("env", "environment", "headers", "http_headers")
 _NAMES_A_VARIABLE = ("env_vars", "env_http_headers", "bearer_token_env_var")
 _VARIABLE = re.compile(r"([\w-]+:? )*(\$[A-Z_]\w*|\$\{[\w:]+(:-)?\}|\{(env|file):[^}]*\})")
 _PATH = re.compile(r"(?:[~.]{1,2}[/\\]|[A-Za-z]:[/\\]|/[\w.-]{1,20}/)\S*")
-_URL = re.compile(r"\w+://(?:([^\s/]*)@)?[^\s/?#]*([^\s?#]*)([?#]\S*)?")
+_URL = re.compile(r"\w+://(?:([^\s/]*)@)?([^\s/?#]*)([^\s?#]*)([?#]\S*)?")
 _OPAQUE = re.compile(r"(?<![\w=+-])(?=[\w=+-]*\d)[\w=+-]{16,}")  # a long run with a digit, as keys are
+_PLAIN_NAME = re.compile(r"\.?[a-z]{0,15}\d{0,4}(?:[._-][a-z]{0,15}\d{0,2}){0,3}")  # as in /v1/github-mcp
 
 
 def url_secrets(text: str) -> Iterator[str]:
-    """What may be a key in each URL in `text`: the user, query values, and long runs in the path."""
+    """What may be a key in each URL in `text`: the user, long runs, query values and unusual path names."""
     for url in _URL.finditer(text):
-        user, path, query = url.groups("")
+        user, host, path, query = url.groups("")
         values = [item.partition("=")[2] or item for item in re.split(r"[?#&]", query)]
-        yield from filter(None, [user, *_OPAQUE.findall(path), *values])
+        names = [name for name in path.split("/") if not _PLAIN_NAME.fullmatch(name)]
+        yield from filter(None, [user, *_OPAQUE.findall(f"{host} {path}"), *names, *values])
 
 
 def secrets_in(node: Any, name: str = "", private: bool = False) -> Iterator[str]:
@@ -43,6 +45,8 @@ def secrets_in(node: Any, name: str = "", private: bool = False) -> Iterator[str
     elif isinstance(node, str) and not _VARIABLE.fullmatch(node):
         found = [node[start:end] for start, end in secret_spans(node)]
         found += [part for part in url_secrets(node) if len(part) >= 6]
+        if name in ("header", "headers", "H") and (header := re.fullmatch(r"[\w-]+: ?(.{6,})", node)):
+            found.append(header[1])
         if len(node) >= 4 and is_secret_name(name):
             found.append(node)
         elif len(node) >= 8 and (_SECRET_NAME.search(name) or private):
