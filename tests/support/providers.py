@@ -60,6 +60,7 @@ class Provider:
         names = {
             "issuer is the origin": self.origin,
             "issuer is a template": f"{self.origin}/{{tenantid}}",
+            "issuer has no name": None,
             "issuer ends in a slash": f"{self.issuer}/",
         }
         return next((name for habit, name in names.items() if habit in self.habits), self.issuer)
@@ -70,6 +71,8 @@ class Provider:
             if habits & {"no resource document", "resource document fails"}:
                 return web.Response(status=500 if "resource document fails" in habits else 404)
             folder = "/api" if "resource is a folder above" in habits else "/api/mcp"
+            folder += "?tenant=other" * ("resource is another tenant's" in habits)
+            folder = "/other/%2e%2e" * ("resource has dots" in habits) + folder
             resource = "api://app" if "resource is an id" in habits else self.origin + folder
             issuers = {} if "names no issuer" in habits else {"authorization_servers": [self.issuer]}
             scopes = ["unknown" if "suggests a bad scope" in habits else APP_SCOPE]
@@ -164,6 +167,9 @@ PROVIDERS = {
     "refuses resource": (["refuses resource"], ["--no-resource"]),
     "issuer ends in a slash": (["tenant", "issuer ends in a slash"], []),
     "resource is a folder above": (["resource is a folder above"], []),
+    "resource is another tenant's": (["resource is another tenant's"], ["--resource"]),
+    "resource has dots": (["resource has dots"], ["--resource"]),
+    "issuer has no name": (["issuer has no name"], ["--accept-issuer"]),
     "resource is an id": (["resource is an id"], ["--resource"]),
     "names no issuer": (["names no issuer"], []),
     "resource document fails": (["resource document fails"], []),

@@ -106,16 +106,17 @@ async def test_a_clients_file_gives_scopes_and_headers_which_stay_at_the_servers
 
 
 @pytest.mark.parametrize(
-    ("issuer", "said"), [("http://me@localhost", "cannot be used"), ("file:///etc", "cannot be used")]
+    "issuer", ["http://me@localhost", "file:///etc", "{origin}/a/%2e%2e/b", "{origin}/a#b"]
 )
-async def test_an_issuer_at_a_strange_address_is_not_visited(issuer, said):
+async def test_an_issuer_at_a_strange_address_is_not_visited(issuer):
     async def server(request):
         return web.json_response(
-            {"authorization_servers": [issuer]}, status=200 if "well" in request.path else 401
+            {"authorization_servers": [issuer.format(origin=origin)]},
+            status=200 if "well" in request.path else 401,
         )
 
     async with mock(server) as origin:
-        assert said in (await login(origin))[1]
+        assert "cannot be used" in (await login(origin))[1]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import re
 import shlex
 import socket
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 from mcp.client import oauth as sdk
 from yarl import URL
@@ -72,6 +73,8 @@ class Search:
 
     async def _issuer_document(self, issuer: str) -> Json:
         url = parse_url(self._checked(issuer, flag="--issuer"))
+        if _is_ambiguous(issuer):
+            raise SaysoError(f"its metadata holds an address that cannot be used: {cut(issuer, 120)}")
         root, path = f"{url.origin()}/.well-known", url.raw_path.rstrip("/")
         urls = [f"{root}/{name}{path}" for name in ("oauth-authorization-server", "openid-configuration")]
         found = await self._first(
@@ -89,9 +92,11 @@ class Search:
         named = str(found.get("issuer", ""))
         if same_issuer(named, issuer):
             return found
-        if named and named != self._provider.accept_issuer:
-            fault = f"its issuer {cut(issuer, 120)} calls itself {cut(named, 120)}"
-            self.faults.append((fault, ["--accept-issuer", named]))
+        if (named or issuer) != self._provider.accept_issuer:
+            says = f"calls itself {cut(named, 120)}" if named else "does not name itself in its metadata"
+            self.faults.append(
+                (f"its issuer {cut(issuer, 120)} {says}", ["--accept-issuer", named or issuer])
+            )
         # Credentials are kept by issuer, so none may take on the name of another.
         return found | {"issuer": issuer}
 
@@ -160,7 +165,15 @@ def _covers(resource: str, url: URL) -> bool:
         named = parse_url(resource)
     except SaysoError:
         return False
+    if _is_ambiguous(resource) or (named.query and named.query != url.query):
+        return False  # a query may name another tenant
     return named.origin() == url.origin() and f"{url.path}/".startswith(f"{named.path.rstrip('/')}/")
+
+
+def _is_ambiguous(text: str) -> bool:
+    """Whether the provider could read another host or path in it than sayso does."""
+    plain = unquote(text.partition("?")[0])
+    return bool(re.search(r"[\s#]|//[^/]*@", text) or re.search(r"\\|/\.\.?(?:/|$)", plain))
 
 
 def _default_endpoints(issuer: str, *, is_own: bool) -> Json:
