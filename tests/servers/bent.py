@@ -21,7 +21,7 @@ def result_of(method):
         info = {"name": "bent", "version": "1"}
         return {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}}, "serverInfo": info}
     if method == "tools/call":
-        time.sleep(SECONDS if QUIRK == "works slowly" else 0)
+        time.sleep(0 if QUIRK in ("starts slowly", "stops slowly") else SECONDS)
         return {"content": [{"type": "text", "text": "done"}]}
     return {"tools": TOOLS} if method == "tools/list" else None
 
@@ -33,6 +33,8 @@ for line in sys.stdin.buffer:
         if QUIRK.startswith("refuses notifications with"):
             time.sleep(0.05)  # until the next request is on its way
             send(id=None, error={"code": int(QUIRK.split()[-1]), "message": "no"})
+    elif QUIRK == f"refuses {message['method']} without its id":
+        send(id=None, error={"code": -32600, "message": "not that"})
     elif result := result_of(message["method"]):
         send(id=message["id"], result=result)
     elif QUIRK == "exits on an unknown method":

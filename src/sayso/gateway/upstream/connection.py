@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from sayso.base import jsontext
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
-from sayso.base.wire.jsonrpc import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, Message, RequestId, RpcError
+from sayso.base.wire.jsonrpc import INTERNAL_ERROR, Message, RequestId, RpcError
 from sayso.base.wire.revisions import (
     CAPABILITIES_KEY,
     CLIENT_KEY,
@@ -22,6 +22,7 @@ from sayso.base.wire.revisions import (
     VERSION_KEY,
     table,
 )
+from sayso.gateway.upstream.idless import IdlessErrors
 from sayso.gateway.upstream.pages import Pages
 from sayso.net.transport import Transport
 from sayso.state.config.limits import Limits
@@ -82,9 +83,7 @@ class Connection:
 
             self.link = StdioTransport(with_parent_env(config, options), self, limits, options.folder)
         self.pending: dict[RequestId, Pending] = {}
-        # Some servers refuse each notification with an error that has no id. It answers no request.
-        self._notices = 0  # how many such errors may still come
-        self._last_id_before_notice = 0
+        self._idless = IdlessErrors(lambda: self.pending, self._refuse)
         self._last_id = 0
         self.new_id = itertools.count(1).__next__
         self.ended: str | None = None  # why
@@ -123,12 +122,12 @@ class Connection:
 
     def cancel(self, id: int, reason: str | None = None) -> None:
         if self.pending.pop(id, None) and not self.ended:
-            self._count_notice()
+            self._idless.notice_sent(self._last_id)
             self.link.abandon(id, reason)
 
     def send(self, message: Json) -> None:
         if not self.ended:
-            self._count_notice()
+            self._idless.notice_sent(self._last_id)
             self.link.send(message)
 
     async def call(self, method: str, params: Json, *, cancellable: bool = True) -> Json:
@@ -183,10 +182,6 @@ class Connection:
         self._end(reason)
         await self.link.close()
 
-    def _count_notice(self) -> None:
-        self._notices += 1
-        self._last_id_before_notice = self._last_id
-
     def _end(self, reason: str) -> None:
         self.ended = self.ended or reason
         self.congested(False)
@@ -199,9 +194,11 @@ class Connection:
     def received(self, message: Message, parent: RequestId | None) -> None:
         if message.method is not None:
             self._on_message(self, message, None if parent is None else self.pending.get(parent))
-        elif pending := self.pending.pop(message.id, None) or self._claimant(message):  # type: ignore[arg-type]
-            if self._notices and type(message.id) is int and message.id > self._last_id_before_notice:
-                self._notices = 0  # it has read past them
+        elif message.id is None:
+            self._idless.take(message)
+        elif pending := self.pending.pop(message.id, None) or self.pending.pop(_as_number(message.id), None):
+            if self._idless.notices:
+                self._idless.answered(message.id)
             pending.resolve(message)
 
     def failed(self, id: RequestId, reason: str, *, unsent: bool) -> None:
@@ -221,18 +218,14 @@ class Connection:
             self.stalled = False
             self.drained.set()
 
-    def _claimant(self, message: Message) -> Pending | None:
-        """Who is waiting for a response whose id is off. Leaving them would be a hang."""
-        if isinstance(message.id, str) and message.id.isdecimal() and len(message.id) < 20:
-            return self.pending.pop(int(message.id), None)
-        if message.id is not None or not isinstance(message.error, dict):
-            return None
-        code = message.error.get("code")
-        if self._notices and code != PARSE_ERROR:
-            self._notices -= 1
-        elif code in (PARSE_ERROR, INVALID_REQUEST) and len(self.pending) == 1:
-            return self.pending.popitem()[1]
-        return None
+    def _refuse(self, id: RequestId, error: Message) -> None:
+        if pending := self.pending.pop(id, None):
+            pending.resolve(error)
+
+
+def _as_number(id: RequestId) -> RequestId:
+    """Some servers give a number back as text."""
+    return int(id) if isinstance(id, str) and id.isdecimal() and len(id) < 20 else id
 
 
 class _Waiter:

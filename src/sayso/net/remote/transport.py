@@ -267,6 +267,9 @@ class _RemoteTransport:
             return
         if message.method is None:
             if message.id is None and message.error is not None:
+                if parent is None and self._streams.old_endpoint:  # its one stream does not say whose it is
+                    self._events.received(message, None)
+                    return
                 message.id = parent
             elif isinstance(message.id, str) and message.id not in self._pending:
                 # Some servers give a number back as text.
