@@ -66,6 +66,8 @@ def carry(permissions, home):
     for folder in (".git", ".claude"):
         (project / folder).mkdir(parents=True)
     (project / ".claude/settings.json").write_text(json.dumps({"permissions": permissions}))
+    trusted = {str(project): {"hasTrustDialogAccepted": True}}
+    (home / ".claude.json").write_text(json.dumps({"projects": trusted}))
     env = {"PATH": os.defpath, "HOME": str(home), "USERPROFILE": str(home)}
     setup = [sys.executable, "-m", "sayso", "setup", "claude-code", "--yes", "--recommended"]
     return subprocess.check_output(setup, env=env, cwd=project, text=True, encoding="utf-8")
