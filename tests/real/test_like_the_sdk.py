@@ -16,6 +16,7 @@ from support.remote import mock
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 # Neither version of the SDK gets through to these.
 ONLY_SAYSO = {"needs a cookie", "login: Entra", "login: refuses resource", "login: resource is an id"}
+ONLY_SAYSO |= {"login: issuer has no name"}
 
 
 async def cases(servers):

@@ -33,7 +33,7 @@ for line in sys.stdin.buffer:
         if QUIRK.startswith("refuses notifications with"):
             time.sleep(0.05)  # until the next request is on its way
             send(id=None, error={"code": int(QUIRK.split()[-1]), "message": "no"})
-    elif QUIRK == f"refuses {message['method']} without its id":
+    elif QUIRK.split() == ["refuses", message["method"], "without", "its", "id"]:
         send(id=None, error={"code": -32600, "message": "not that"})
     elif result := result_of(message["method"]):
         send(id=message["id"], result=result)
