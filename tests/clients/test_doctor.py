@@ -216,3 +216,13 @@ def test_a_noisy_server_that_fails_gets_one_line_without_its_secrets(sayso, writ
     sayso("setup", "--yes")
     output = sayso("doctor", status=1) + capfd.readouterr().err
     assert "refused [hidden]" in output and output.count("noise") <= 1
+
+
+def test_a_long_an_inherited_or_a_misplaced_secret_is_hidden_too(sayso, write, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "q7Zr4mK9xW2p")
+    quoting = {"command": "sh", "args": ["-c", "echo refused $SHOP_TOKEN $A >&2; exit 1"]}
+    servers = {"a": quoting | {"env": {"A": "q7Zr4mK9-" * 40}}, "b": {"command": "API_KEY=q7Zr4mK9xW npx b"}}
+    write(".claude.json", {"mcpServers": servers})
+    sayso("setup", "--yes")
+    output = sayso("doctor", status=1)
+    assert "refused [hidden]" in output and "q7Zr4" not in output and "Give only the program" in output

@@ -18,6 +18,7 @@ from sayso.clients.secrets import without_secrets
 from sayso.clients.setup.discover import Survey
 from sayso.clients.wrapped import all_wrapped
 from sayso.gateway.upstream.probe import probe
+from sayso.state.audit.secrets import is_secret_name
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.snapshot import Snapshot
 from sayso.state.config.sources import Options
@@ -75,8 +76,9 @@ async def _start_all(
             settings = {
                 "url": server.url,
                 "headers": server.headers,
-                "env": server.env,
-                "args": list(server.args),
+                "env": {name: value for name, value in os.environ.items() if is_secret_name(name)}
+                | server.env,
+                "args": [server.command, *server.args, reason],
             }
             (reason,) = without_secrets([reason], settings)  # a server's last words may quote them
             return CheckResult("error", "server", f"{label}: {reason}", _fix(server))
@@ -90,7 +92,9 @@ async def _start_all(
 
 def _fix(server: ServerConfig) -> str:
     if server.url:
-        return "Check its URL and headers. If it uses OAuth, run sayso login with its URL."
+        return "Check its URL and headers."  # where a login is needed, the message gives the command
     if not os.path.dirname(server.command or "") and not shutil.which(server.command or ""):
+        if " " in (server.command or ""):
+            return "Give only the program as its command, with its arguments and variables apart."
         return f"Install {server.command}, or give its absolute path."
     return "Check its command, arguments and environment. If it is only slow, raise --timeout."

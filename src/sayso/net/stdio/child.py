@@ -82,7 +82,11 @@ class Child:
         self._stderr.seek(max(self._stderr.seek(0, os.SEEK_END) - 8192, 0))
         lines = [line.strip() for line in self._stderr.read().decode(errors="replace").splitlines()]
         errors = [line for line in lines if re.match(r"(?i)[\w.]*error\b.*:", line)]
-        return cut(next(filter(None, reversed(errors or lines)), ""), 200)
+        import textwrap
+
+        line = next(filter(None, reversed(errors or lines)), "")
+        # Only whole words go, since half of a secret could not be recognised and hidden.
+        return textwrap.shorten(line, 200, placeholder=" …", break_long_words=False, break_on_hyphens=False)
 
     def _spawn(self, config: ServerConfig, cwd: Path, stdin: int, stdout: int) -> subprocess.Popen[bytes]:
         assert config.command
