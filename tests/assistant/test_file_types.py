@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from pathlib import Path
 
 import docx
 import pytest
@@ -181,3 +182,9 @@ def test_recall_prefers_words_that_stand_together(notes):
     rows = Recall(notes.memory, None).recall("where did I hide the spare key?", 5).rows
     with notes.memory.reading() as db:
         assert [chunk.title for chunk in reads.chunks(db, rows)] == ["together", "apart"]
+
+
+def test_a_path_in_an_unknown_users_home_is_named_and_the_rest_is_read(notes):
+    notes.write("a.md", "otter")
+    report = ingest.Ingest(notes.memory, [Path("~no-such-user/notes"), notes.folder]).run()
+    assert report.added == 1 and "~no-such-user" in report.skipped[0].path

@@ -70,7 +70,7 @@ def all_wrapped(snapshot: Snapshot, survey: Survey | None = None) -> Iterator[Wr
 
 
 def home_of(wrapper: Wrapper) -> Path:
-    return Path(wrapper.value("--home") or "~/.sayso").expanduser()
+    return Path(os.path.expanduser(wrapper.value("--home") or "~/.sayso"))
 
 
 def _name_of(entry: ClientServer, wrapper: Wrapper) -> str:

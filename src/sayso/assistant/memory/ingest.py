@@ -96,7 +96,7 @@ class Ingest:
         self._memory = memory
         self._files: dict[Path, _File] = {}
         self._folders: list[Path] = []
-        given = sorted({Path(os.path.realpath(path.expanduser())) for path in paths})
+        given = sorted({Path(os.path.realpath(os.path.expanduser(path))) for path in paths})
         known = {*roots(memory), *given}
         for path in given:
             # A file belongs to one source, the outermost, however often its folders are named.

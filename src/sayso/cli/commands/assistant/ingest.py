@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -58,7 +59,9 @@ def command(paths: tuple[Path, ...], home: Path, as_json: bool) -> None:
             )
         )
     nothing_read = not (report.added or report.updated or report.unchanged or report.removed)
-    if (report.skipped and nothing_read) or not all(path.expanduser().exists() for path in paths):
+    if (report.skipped and nothing_read) or not all(
+        os.path.exists(os.path.expanduser(path)) for path in paths
+    ):
         sys.exit(1)
 
 
