@@ -81,7 +81,7 @@ def cautions(plan: Plan) -> Iterator[str]:
         if server.in_project:
             yield f"{server.document.path} will hold this machine's path to sayso: do not commit that."
     if (plan.new or plan.hooked) and {"archive-v0", ".cache", "Caches"} & set(Path(own_program()[0]).parts):
-        yield "This sayso runs from a cache. Install it (uv tool install sayso) and run setup again."
+        yield "This sayso runs from a cache. Install it with uv tool or pipx, and run setup again."
 
 
 def _login(server: ClientServer, home: Path) -> str | None:
