@@ -3,6 +3,7 @@
 import itertools
 import json
 import subprocess
+import sys
 import threading
 import time
 
@@ -10,7 +11,7 @@ PREFIX = "io.modelcontextprotocol/"
 MODERN = "2026-07-28"
 ERAS = ("legacy", "modern")
 FORMS = {"elicitation": {"form": {}}}
-PATIENCE = 30
+PATIENCE = 90 if sys.platform == "win32" else 30  # under Wine, a first start compiles every module
 
 
 def until(condition, what="the condition"):
