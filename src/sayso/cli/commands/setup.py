@@ -141,7 +141,8 @@ def _show(plan: Plan, *, with_diff: bool) -> None:
     if with_diff:
         _show_diff(plan.changes, plan.policies)
     _section(
-        "Not carried over. Your client still applies these:", (f"  {one}" for one in summary.left_out(plan))
+        "Not carried over, and left in the client's own settings:",
+        (f"  {one}" for one in summary.left_out(plan)),
     )
     _section(
         "The plan:", (f"     {step}" if step[0] == " " else f"  - {step}" for step in summary.steps(plan))
