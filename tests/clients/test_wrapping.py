@@ -269,3 +269,12 @@ def test_the_diff_leaves_out_unchanged_lines_that_may_hold_a_secret(sayso, scrat
     file.write_text('[mcp_servers.a]\n# the old one was hunter\ncommand = "server"\n')
     output = sayso("setup", "--dry-run")
     assert " [mcp_servers.a]" in output and "hunter" not in output
+
+
+def test_undo_takes_the_trust_in_its_hooks_out_of_a_config_that_codex_has_changed(sayso, scratch_home):
+    (file := scratch_home / CODEX).parent.mkdir()
+    file.write_text('model = "a"\n')
+    sayso("setup", "--hooks", "--yes")
+    file.write_text(file.read_text().replace('"a"', '"b"'))
+    sayso("setup", "--undo", "--yes")
+    assert file.read_text().strip() == 'model = "b"'

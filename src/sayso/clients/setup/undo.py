@@ -71,13 +71,16 @@ class Undo:
         files = {path: file for path, file in self.record.files.items() if file.client == client.name}
         wrapped = [(server, wrapper) for server in self._servers(client) if (wrapper := server.wrapper)]
         self._with_servers.update(server.document for server, _ in wrapped)
+        if client.name in hooks.SUPPORTED:
+            # Before any file is restored, since Codex's trust in a hook is found through the hook's file.
+            hooks.remove(client.name, self.survey.open)
         restored = [self.survey.open(path) for path, file in files.items() if self._restore(path, file)]
         for known in reversed(self.record.servers):
             for switch in known.switches if known.client == client.name else ():
                 if (document := self.survey.open(switch.file)) not in restored:
                     switch.turn_on(document)
         if client.name in hooks.SUPPORTED:
-            hooks.remove(client.name, self.survey.open)
+            hooks.remove(client.name, self.survey.open)  # a backup may have hooks from before a lost record
         for server, wrapper in wrapped:
             if server.document not in restored:
                 self._unwrap(server, wrapper)
