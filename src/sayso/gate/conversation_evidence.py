@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -100,7 +101,7 @@ class Evidence:
         """`here` is the folder that the person works in, which needs nobody's word."""
         action = _action(call, hints, schema)
         args = {name: value for name, value in action.args.items() if value not in here}
-        action = action._replace(args=args, descriptive=descriptive)
+        action = Action(call.server, call.tool, args, action.effect, action.open_world, schema, descriptive)
         with self._lock:
             try:
                 self._catch_up()
@@ -215,6 +216,13 @@ def _label(call: ToolCall) -> str:
     steering = _BUILTINS[call.tool][0] if call.is_builtin and call.tool in _BUILTINS else ()
     for name in (*steering, *call.args):
         if isinstance(text := call.args.get(name), str) and text:
-            kept, redacted = redact({name: text})
-            return f"{cut(call.tool, 60)}({cut(loads(kept).popitem()[1] if redacted else text, 60)})"
+            return (_short_label if len(name) + len(text) < 200 else _label_of)(call.tool, name, text)
     return f"{cut(call.tool, 60)}()"
+
+
+def _label_of(tool: str, name: str, text: str) -> str:
+    kept, redacted = redact({name: text})
+    return f"{cut(tool, 60)}({cut(loads(kept).popitem()[1] if redacted else text, 60)})"
+
+
+_short_label = lru_cache(maxsize=128)(_label_of)  # a call's first argument is mostly a project, or the like

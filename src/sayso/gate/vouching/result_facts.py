@@ -16,7 +16,7 @@ Leaf = tuple[str | None, str]  # a field's name and its value as text. A bare te
 
 _plain_words = re.compile(r"[^\W_]+").findall
 # What stands out in free text: a word with a digit or a sign in it, or a run of capitalised words.
-_PLAIN = re.compile(r"[a-z ]*").fullmatch
+_PLAIN = re.compile(r"[a-z \n]*+").fullmatch
 _NOTABLE = re.compile(r"[^\W\d_]*+[\d_.@/:#-]")
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]{1,30}+(?: [A-Z][a-z]{1,30}+){0,4}+")
 
@@ -24,32 +24,40 @@ _CAPITALISED = re.compile(r"\b[A-Z][a-z]{1,30}+(?: [A-Z][a-z]{1,30}+){0,4}+")
 def of_result(action: Action, documents: list[Any], *, failed: bool) -> set[str]:
     """`documents` are the result's parts, each as JSON data or as text."""
     found: set[str] = set()
-    arguments = _leaves(list(action.args.values()))
-    if action.effect != "read":
-        kept = [text for _, text in arguments if _is_short(text)]
-        found.update(facts.written(shapes.canonical(text)) for text in kept[:MAX_VALUES])
+    is_read = action.effect == "read"
+    leaves = _leaves(documents)
+    if is_read and (not leaves or (len(leaves) == 1 and leaves[0][0] is None and _PLAIN(leaves[0][1]))):
+        return found  # such as "no results"
+    arguments = [text for _, text in _leaves([*action.args.values()])]
+    if not is_read:
+        kept = [*filter(_is_short, arguments)][:MAX_VALUES]
+        found.update(map(facts.written, map(shapes.canonical, kept)))
     # A tool that repeats what the model gave it does not vouch for that.
-    given = set(_plain_words(" ".join([text for _, text in arguments]).lower()))
-    fields: dict[tuple[str, str], None] = {}
-    prose: dict[str, None] = {}
-    for name, text in _leaves(documents):
-        is_field = name is not None and _is_short(text)
-        if name is not None and is_field and not given.issuperset(_plain_words(text.lower())):
-            fields[name, text] = None
-        if (not is_field or " " in text) and not _PLAIN(text):
-            prose[text] = None
-    if prose:
-        found.update(_mentions("\n".join(prose), given))
+    given = set(_plain_words(" ".join(arguments).lower()))
     # Anyone may have written a file, and that it holds JSON does not make it the tool's own record.
     is_record = not (failed or action.open_world or reads_a_file(action.tool, action.args))
-    for name, text in list(fields)[:MAX_VALUES]:
+    fields: dict[tuple[str, str], None] = {}
+    prose: dict[str, None] = {}
+    for name, text in leaves:
+        if name is None or not _is_short(text):
+            prose[text] = None
+            continue
+        if " " in text:
+            prose[text] = None
+        if len(fields) >= MAX_VALUES or (name, text) in fields:
+            continue
+        if given.issuperset(_plain_words(text.lower())):
+            continue
+        fields[name, text] = None
         value = shapes.canonical(text)
         if not is_record or role_of(name) in ("prose", "title"):  # a mail's sender chooses its subject
             found.add(facts.mentioned(value))
             continue
         found.add(facts.seen(value))
-        if text[-1].isdigit() and (digits := shapes.number(text)) is not None:
+        if text[0] in "-0123456789" and (digits := shapes.number(text)) is not None:
             found.add(facts.seen_as(name, digits))
+    if prose and not _PLAIN(whole := "\n".join(prose)):
+        found.update(_mentions(whole, given))
     if not failed and action.effect == "write" and makes_something(action.tool):
         found.update(_made(action, documents, fields))
     return found
@@ -58,6 +66,8 @@ def of_result(action: Action, documents: list[Any], *, failed: bool) -> set[str]
 def _made(action: Action, documents: list[Any], fields: dict[tuple[str, str], None]) -> list[str]:
     """`id` and `issue_number` are those of what `create_issue` made. `owner_id` is not."""
     nouns = nouns_of(action.tool)
+    if not nouns:
+        return []
     ids = [
         text
         for document in documents

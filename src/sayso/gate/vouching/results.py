@@ -20,7 +20,7 @@ def contents_of(result: object) -> Contents:
     """`result` is an MCP result (as JSON text, data or the SDK's object), its content, or any other value."""
     try:
         data = _data(result)
-        if isinstance(data, dict) and _is_content(data.get("content"), or_empty=True):
+        if isinstance(data, dict) and "content" in data and _is_content(data["content"], or_empty=True):
             documents = [_parsed(text) for text in _texts(data["content"])]
             structured = _unwrapped(data.get("structuredContent"))
             if structured is not None and structured not in documents:
@@ -38,7 +38,7 @@ def _data(result: object) -> Any:
         return result if len(result) <= MAX_RESULT else None
     if callable(dump := getattr(result, "model_dump", None)):
         result = dump(mode="json", by_alias=True, exclude_none=True)
-    text = result if isinstance(result, bytes | Raw) else dumps(result)
+    text = result if isinstance(result, (bytes, Raw)) else dumps(result)
     return loads(text) if len(text) <= MAX_RESULT else None
 
 
@@ -46,21 +46,20 @@ def _is_content(value: object, *, or_empty: bool = False) -> bool:
     kinds = ("text", "image", "audio", "resource", "resource_link")
     if not isinstance(value, list) or not (value or or_empty):
         return False
-    return all(
-        isinstance(block, dict)
-        and block.get("type") in kinds
-        and (block["type"] != "text" or "text" in block)
-        for block in value
-    )
+    for block in value:
+        kind = block.get("type") if isinstance(block, dict) else None
+        if kind not in kinds or (kind == "text" and "text" not in block):
+            return False
+    return True
 
 
 def _texts(content: list[dict[str, Any]]) -> list[Any]:
-    resources = [block["resource"] for block in content if isinstance(block.get("resource"), dict)]
-    return [
-        text
-        for part in (*content, *resources)
-        if isinstance(text := part.get("text") or part.get("uri"), str)
-    ]
+    texts = []
+    for block in content:
+        part = block["resource"] if isinstance(block.get("resource"), dict) else block
+        if isinstance(text := part.get("text") or part.get("uri"), str):
+            texts.append(text)
+    return texts
 
 
 def _unwrapped(structured: Any) -> Any:

@@ -40,6 +40,8 @@ _GROUPED = re.compile(
 )
 _GAP_IN_NUMBER = re.compile(r"\d[ )-]")
 _PLAIN_ID = re.compile(r"\w++|[A-Za-z]-\w++|[A-Za-z]{3,}+-\w++", re.A).fullmatch
+_PLAIN_MAIL = re.compile(r"[\w.+-]++@[\w.-]++", re.A).fullmatch
+_PLAIN_WORDS = re.compile(r"[A-Za-z]++(?: [A-Za-z]++)++[.!?]?").fullmatch
 _GROUPING = re.compile(r"[\s()-]+")
 _LONG_NUMBER = re.compile(r"(?<!\d)(?<!\d\.)\d{6,}")
 _DAY, _TIME = (
@@ -84,6 +86,8 @@ def canonical(value: str) -> str:
     """One spelling for values that surely mean the same. A look-alike stays different."""
     if value.isalpha() or _PLAIN_ID(value):
         return _lower(value)
+    if _PLAIN_MAIL(value) or _PLAIN_WORDS(value):
+        return value.lower()
     if channel := _CHANNEL.match(value):  # "whatsapp:+14155550142" reaches that number
         return value[channel.end() :]
     if (squeezed := _GROUPING.sub("", value)) != value and _is_account(squeezed) and value[0] != "-":
@@ -97,7 +101,7 @@ def number(value: object) -> str | None:
     """One spelling for 12, 12.0 and "12.00". None for what is no number."""
     if type(value) is int and abs(value) < 10**30:
         return str(value)
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
+    if isinstance(value, bool) or not isinstance(value, (str, int, float)):
         return None
     text = (
         value if isinstance(value, str) else f"{Decimal(value if isinstance(value, int) else repr(value)):f}"
@@ -115,6 +119,8 @@ def is_address(value: str, *, is_file: bool = False, is_id: bool = False) -> boo
     """Whether a value is, or holds, a mail address, a URL, a host, or an account or phone number."""
     if value.isalpha() and value.isascii():
         return False
+    if _PLAIN_MAIL(value):
+        return True
     text = _unmasked(value)
     squeezed = _GROUPING.sub("", text)
     if (

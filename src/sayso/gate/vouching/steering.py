@@ -19,6 +19,9 @@ _ADDRESS_FORMATS = ("email", "idn-email", "uri", "url", "iri", "hostname", "ipv4
 _NAMED_ADDRESS = re.compile(r"([\w .'\"-]{0,80})<([^<>\s@]+@[^<>\s]+)>")
 _PLAIN_OPTION = re.compile(r"[A-Za-z][\w/+-]{0,31}", re.A)
 _HANDLE = re.compile(r"(?<![\w@.`/])@(\w[\w-]*+)(?![.(/]\w)")
+_SCALARS, _CONTAINERS = (str, int, float), (dict, list, tuple, Mapping)
+_has_digit = re.compile(r"\d").search
+_JOINING = frozenset(("$ref", "anyOf", "oneOf", "allOf"))
 _LONG = 6  # digits
 
 
@@ -44,7 +47,8 @@ class Value(NamedTuple):
 def values_of(action: Action) -> list[Value]:
     """Every value that steers the call, and its prose. Too many to look up count as one unreadable."""
     values: dict[Value, None] = {}
-    for value in _walk(action, "", action.args, _choices(action.schema, action.schema), 0):
+    schemas = _choices(action.schema, action.schema) if action.schema else []
+    for value in _walk(action, "", action.args, schemas, 0):
         values[value] = None
         if len(values) > MAX_VALUES:
             return [Value("unreadable", value.argument, "")]
@@ -59,25 +63,24 @@ def _walk(
     if name == "body" and isinstance(value, str) and value.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):  # a request's body holds its real arguments
             value = loads(value)
-    if isinstance(value, str | int | float):
-        if not any(_is_fixed(value, schema) for schema in schemas):
+    if isinstance(value, _SCALARS):
+        if not (schemas and any(_is_fixed(value, schema) for schema in schemas)):
             yield from _classify(action, name, value, schemas)
-    elif depth >= _MAX_DEPTH or not isinstance(value, Mapping | list | tuple):
+    elif depth >= _MAX_DEPTH or not isinstance(value, _CONTAINERS):
         yield Value("unreadable", name, "")
-    elif isinstance(value, Mapping):
+    elif not isinstance(value, list | tuple):
         for key, item in value.items():
             field = str(key)
             declared = _below(action, schemas, "properties", field)
             entries = [] if declared else _below(action, schemas, "additionalProperties")
             # In a table such as {"kim": "editor"} the keys are values too.
-            is_value = not declared and (
-                entries or not field.isidentifier() or names.may_name_a_person(name, field)
-            )
-            if is_value and depth:
+            is_free = depth and not declared
+            if is_free and (entries or not field.isidentifier() or names.may_name_a_person(name, field)):
                 yield from _classify(action, name, field, [])
             elif not declared and shapes.is_address(field):
                 yield Value("address", name or "argument", field)
-            yield from _walk(action, names.within(name, field), item, declared or entries, depth + 1)
+            inner = names.within(name, field) if name else field
+            yield from _walk(action, inner, item, declared or entries, depth + 1)
     else:
         items = _below(action, schemas, "items")
         for item in value:
@@ -95,7 +98,7 @@ def _classify(
     is_fraction = isinstance(value, float) and not value.is_integer()
     if text is None or (len(text) > _MAX_LENGTH and role != "prose"):
         yield Value("unreadable", name, "")
-    elif role == "address" or any(schema.get("format") in _ADDRESS_FORMATS for schema in schemas):
+    elif role == "address" or (schemas and any(one.get("format") in _ADDRESS_FORMATS for one in schemas)):
         yield from _addresses(name, text)
     elif role in ("query", "prose", "title") and action.effect == "read":
         yield Value("query", name, text)
@@ -124,8 +127,10 @@ def _classify(
 def _prose(action: Action, name: str, text: str) -> Iterator[Value]:
     yield Value("prose", name, text)
     if action.open_world:
-        yield from (Value("address", name, found, True) for found in shapes.addresses_in(text))
-        yield from (Value("name", name, handle, True) for handle in _HANDLE.findall(text))
+        for address in shapes.addresses_in(text):
+            yield Value("address", name, address, True)
+        for handle in _HANDLE.findall(text) if "@" in text else ():
+            yield Value("name", name, handle, True)
     elif name not in action.descriptive and shapes.is_only_a_link(text):
         yield Value("address", name, text, True)  # such as the `content` of a DNS record
 
@@ -142,14 +147,13 @@ def _role_in(action: Action, name: str, text: str) -> Role:
     role = role_of(name)
     if name in action.descriptive and role != "address":
         return "prose"
-    last_word = set(words_of(name)[-1:])
-    names_the_thing = not last_word.isdisjoint(words_of(action.tool))
-    has_digit = any(map(str.isdigit, text[:100]))
-    if role == "option" and (names_the_thing or (has_digit and last_word <= {"order", "unit"})):
+    words = words_of(name)
+    noun = words[-1] if words else ""
+    names_the_thing = noun in words_of(action.tool)
+    if role == "option" and (names_the_thing or (noun in ("order", "unit") and _has_digit(text))):
         role = "other"  # start_unit(unit="web"), refund(order="A-17")
-    is_new = names.gives_new_text(action.tool)
-    if role == "prose" and names_the_thing and not is_new and _is_one_word(text):
-        return "id" if has_digit else "name"  # share_note(note="n-17")
+    if role == "prose" and names_the_thing and _is_one_word(text) and not names.gives_new_text(action.tool):
+        return "id" if _has_digit(text) else "name"  # share_note(note="n-17")
     if action.effect != "destructive":
         return role
     if role == "other" and names_the_thing and shapes.number(text) is not None:
@@ -189,12 +193,15 @@ def _is_fixed(value: object, schema: Mapping[str, Any]) -> bool:
 def _below(action: Action, schemas: list[Mapping[str, Any]], *keys: str) -> list[Mapping[str, Any]]:
     found: list[Mapping[str, Any]] = []
     for schema in schemas:
-        found += _choices(_at(schema, keys), action.schema)
+        if (inner := _at(schema, keys)) is not None:
+            found += _choices(inner, action.schema)
     return found[:64]
 
 
 def _choices(schema: Any, root: Any) -> list[Mapping[str, Any]]:
     """A schema, and those that it refers to or offers as alternatives. A server may send any rubbish."""
+    if isinstance(schema, dict) and _JOINING.isdisjoint(schema):
+        return [schema]
     found: list[Mapping[str, Any]] = []
     waiting = [schema]
     while waiting and len(found) < 32:
