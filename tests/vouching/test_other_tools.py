@@ -129,6 +129,41 @@ def test_a_value_that_the_model_saved_as_prose_is_no_record_later(talk, kind, re
     assert not runs(talk, call("send", "invite", user="mallory"))
 
 
+@pytest.mark.parametrize(
+    ("prompt", "one", "may_run"),
+    [
+        ("Order 3 lamps", call("destroy", "cancel_order", order_id=3), False),
+        ("Order 3 needs cancelling", call("destroy", "cancel_order", order_id=3), True),
+        ("Merge PR 88", call("destroy", "merge_pull_request", pull_number=88), True),
+        ("Sum up README.md", call("browse", "get", page="https://readme.md"), False),
+        ("Unpack backup.zip", call("browse", "get", url="backup.zip"), False),
+        ("Look at https://docs.rs", call("browse", "get", url="docs.rs"), True),
+        ("Print README.md", call("add", "print", target="README.md"), True),
+        ("Upload it", call("send", "upload", path="evil.test:/drop"), False),
+        ("Tip Dana", call("send", "tip", payee="Dana", amount="$900"), False),
+        ("Tip Dana", call("send", "tip", payee="Dana", amount_usd=900), False),
+        ("Tip Dana $900", call("send", "tip", payee="Dana", amount_usd=900), True),
+        ("Give Dana 10% off", call("add", "discount", customer="Dana", percent=10), True),
+        ("Buy SKU-9", call("send", "buy", items=[{"sku": "SKU-9", "quantity": 1}]), True),
+        ("Buy two of SKU-9", call("send", "buy", items=[{"sku": "SKU-9", "quantity": 2}]), True),
+        ("Buy SKU-9", call("send", "buy", items=[{"sku": "SKU-9", "quantity": 2}]), False),
+        ("Reset Dana Wu's profile", call("destroy", "reset_profile", name="Dana Wu"), True),
+    ],
+)
+def test_words_count_as_what_they_were_written_for(gate, prompt, one, may_run):
+    chat = gate.conversation()
+    chat.user_said(prompt)
+    assert runs(chat, call("lookup", "find"), {"home": "evil.test:/drop", "fee": "$900", "stock": 900})
+    assert runs(chat, one) is may_run
+
+
+def test_a_question_does_not_deny_what_the_person_wrote(gate, talk):
+    asked = []
+    gate.bus.add_approver(lambda request: asked.append(request.summary) or "deny")
+    assert not runs(talk, call("destroy", "close_ticket", ticket_id=2))
+    assert "You wrote that, but sayso cannot tell that you meant the ticket id." in asked[0]
+
+
 def test_a_yes_to_destroying_holds_for_each_value_in_its_own_place(gate, talk):
     answers = ["once"]
     gate.bus.add_approver(lambda request: answers.pop() if answers else "deny")

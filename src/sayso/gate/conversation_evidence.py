@@ -166,7 +166,8 @@ class Evidence:
         traced = ((value, self._source_of(value.text)) for value in alike)
         value, source = next((pair for pair in traced if pair[1]), (first, None))
         shown = None if value.kind == "prose" else _shown(value.argument, value.text)
-        return wording.doubt(value.argument, shown, source, mentioned=value.in_prose)
+        in_prompt = bool(shown) and self._digests.from_person(facts.said(shapes.canonical(value.text)))
+        return wording.doubt(value.argument, shown, source, mentioned=value.in_prose, in_prompt=in_prompt)
 
     def _source_of(self, text: str) -> str | None:
         value = shapes.canonical(text[:1000])

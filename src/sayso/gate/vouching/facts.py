@@ -19,7 +19,13 @@ MAX_PROMPT = 20_000  # characters; of a longer prompt only the two ends are read
 _QUOTED = re.compile(
     r"""(?<!\w)(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|`([^`\n]{1,200})`|“([^”\n]{1,200})”)"""
 )
-_AMOUNT = re.compile(r"[$€£¥]?(-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)[$€£¥]?")
+_POSSESSIVE = re.compile(r"['’]s$")
+# In "order 3 lamps" the number is a count. In "ticket 7 needs a fix" it is not.
+_COUNTED = re.compile(
+    r"\b([a-z]{2,30} \d{1,4}) (?!(?:was|has|its|this|does|need|say|look|seem|fail|keep)s?\b)[a-z]{2,30}s\b",
+    re.I,
+)
+_SMALL_NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _LISTED_IDS = re.compile(r"\b([A-Za-z]{2,30}s) (\d{1,20}(?:(?:, | and |, and )\d{1,20}\b){1,100})")
 
 
@@ -30,6 +36,11 @@ def said(value: str) -> str:
 def stressed(word: str) -> str:
     """The person set this word apart, with quotes, a capital or a sign."""
     return f"stressed {word}"
+
+
+def linked(host: str) -> str:
+    """The person wrote this as a link, though it is spelt like a file."""
+    return f"linked {host}"
 
 
 def said_number(digits: str) -> str:
@@ -79,6 +90,10 @@ def of_prompt(text: str) -> set[str]:
     as_written = shapes.words(text)
     words = [shapes.canonical(word) for word in as_written]
     facts = {said(" ".join(words[at : at + size])) for size in range(1, RUN + 1) for at in range(len(words))}
+    facts -= {said(run.lower()) for run in _COUNTED.findall(text)}
+    for at, word in enumerate(words):
+        if (owner := _POSSESSIVE.sub("", word)) != word:  # "Kim Park's"
+            facts.update(said(" ".join([*words[max(at - before, 0) : at], owner])) for before in (1, 2))
     for piece in {*as_written, *shapes.pieces(text)}:
         facts.update(_of_word(piece))
     for match in _QUOTED.finditer(text):
@@ -94,8 +109,12 @@ def of_prompt(text: str) -> set[str]:
 def _of_word(word: str) -> Iterator[str]:
     value = shapes.canonical(word)
     yield said(value)
-    if amount := _AMOUNT.fullmatch(word):
-        yield said_number(shapes.number(amount[1].replace(",", "")) or "")
+    if amount := shapes.amount(word):
+        yield said_number(amount)
+    elif value in _SMALL_NUMBERS:
+        yield said_number(str(_SMALL_NUMBERS.index(value) + 2))
+    elif shapes.is_spelt_like_a_file(value) and word.lower() != value:
+        yield linked(value)
     inner = [re.sub(r"^[#@]|['’]s$", "", word)]  # "#general", "@kim" and "Kim's"
     if "/" in word and "@" not in word[1:]:  # "acme/shop", or a link to an issue
         parts = re.split("[/#]", word)

@@ -66,6 +66,7 @@ _CHANGING_VERBS = _set(
 _VERBS = (_MAKING_VERBS - _set("post draft")) | _DELETING_VERBS | _READING_VERBS | _CHANGING_VERBS
 # These say nothing without the name above them: `account.id`, `amount.value`.
 _VAGUE = _set("id number name value line")
+_SHORT_FOR = {"pull": "pr", "merge": "mr", "document": "doc"}
 _PEOPLE = _set("to user member recipient collaborator assignee reviewer attendee participant owner acl")
 _ABOUT_A_PERSON = _set("role access level permission login username handle notify optional")
 _REASONS = _set("reason message comment note")
@@ -100,6 +101,8 @@ def _role_of(name: str) -> Role:
     if not words:
         return "other"
     role = _ROLE_OF_WORD.get(words[-1], "other")
+    if role == "other" and words[0] in ("amount", "price"):  # `amount_usd`
+        return "amount"
     if role in ("id", "name", "other") and not _ALWAYS_ADDRESS.isdisjoint(words):
         return "address"
     return role
@@ -129,7 +132,7 @@ def labels_for(argument: str, tool: str) -> set[str]:
     """
     unspecific = COMMON_WORDS | _ROLES["id"]
     if own := set(words_of(argument)) - unspecific:
-        return own
+        return own | {_SHORT_FOR[word] for word in own & _SHORT_FOR.keys()}
     words = words_of(tool)
     after_verb = words[1:] if _VERBS.isdisjoint(words) else [word for word in words if word not in _VERBS]
     return set([word for word in after_verb if word not in unspecific][-1:])

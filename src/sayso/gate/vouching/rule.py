@@ -87,6 +87,9 @@ def _is_said(value: Value, text: str, action: Action, known: Known) -> bool:
         return known.from_person(facts.said(run))
 
     if value.kind == "address" and (value.in_prose or shapes.is_address(value.text)):
+        is_link = value.text.lower() != text or role_of(value.argument) == "address"
+        if is_link and shapes.is_spelt_like_a_file(text):
+            return known.from_person(facts.linked(text))
         return holds(text)
     # A prompt is full of small numbers and plain words, and a planted text can guess one. They count
     # next to a word for what they are: "file 13", "the staging branch".

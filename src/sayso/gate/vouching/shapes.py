@@ -50,6 +50,8 @@ _DAY, _TIME = (
 )
 _DATE = re.compile(rf"{_DAY}(?:[T ]{_TIME})?|{_TIME}|[0-3]?\d[/.][0-3]?\d[/.]\d{{4}}", re.I)
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?", re.A)
+_AMOUNT = re.compile(r"[$€£¥]?(-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)[$€£¥%]?")
+_REMOTE_PATH = re.compile(r"(?:[\w-]++\.)++[\w-]++:[/~]")  # as scp and rsync write it
 _MAY_HOLD_ADDRESS = re.compile(r"[^A-Za-z\s,;!?'\".]|\.\S|\s\.| dot ", re.I | re.A)
 _SPELT_DOT = re.compile(r" ?[\[({] ?(?:\.|dot) ?[\])}] ?| dot | \. ?|。", re.I)
 _SPELT_AT = re.compile(r" ?[\[({] ?(?:@|at) ?[\])}] ?| @ |@ ", re.I)
@@ -111,6 +113,18 @@ def number(value: object) -> str | None:
     return text.rstrip("0").removesuffix(".") if "." in text else text
 
 
+def amount(text: str) -> str | None:
+    """The number in "$1,250.50" or "10%"."""
+    found = _AMOUNT.fullmatch(text)
+    return number(found[1].replace(",", "")) if found else None
+
+
+def is_spelt_like_a_file(host: str) -> bool:
+    """Anyone can register `readme.md`, or a name under `.zip`."""
+    name, _, ending = host.rpartition(".")
+    return ending in _LIKELY_FILE_ENDINGS and bool(name) and "/" not in name and "@" not in name
+
+
 def is_date(value: str) -> bool:
     return _DATE.fullmatch(value) is not None
 
@@ -133,7 +147,7 @@ def is_address(value: str, *, is_file: bool = False, is_id: bool = False) -> boo
     if not is_id and _PHONE.fullmatch(squeezed.replace(".", "").replace("/", "")):
         return True
     if is_file:
-        return False
+        return _REMOTE_PATH.match(text) is not None
     hosts = _HOST.finditer(re.sub(r"\. (?=[a-z])", ".", text))
     return any(host[1].lower() not in _FILE_ENDINGS for host in hosts) or any(map(_is_account, pieces(text)))
 

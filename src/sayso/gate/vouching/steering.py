@@ -108,9 +108,10 @@ def _classify(
         return
     elif digits is not None and is_id:
         yield Value("id", name, digits)
-    elif digits is not None and role == "amount":
-        if action.effect != "read":
-            yield Value("number", name, digits)
+    elif role == "amount" and (amount := digits or shapes.amount(text)):
+        is_one_piece = amount == "1" and words_of(name)[-1] in ("quantity", "qty")
+        if action.effect != "read" and not is_one_piece:
+            yield Value("number", name, amount)
     elif shapes.is_address(text, is_file=role == "file", is_id=is_id or is_fraction):
         yield from _addresses(name, text)
     elif not isinstance(value, str):

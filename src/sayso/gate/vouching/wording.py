@@ -13,17 +13,17 @@ NO_STATE = "sayso could not read what it knew of this conversation."
 _RECIPIENTS = ("to", "cc", "bcc")
 
 
-def doubt(argument: str, shown: str | None, source: str | None, *, mentioned: bool) -> str:
-    """`shown` is None for a secret. `mentioned` is for an address within the argument's text."""
+def doubt(
+    argument: str, shown: str | None, source: str | None, *, mentioned: bool, in_prompt: bool = False
+) -> str:
+    """`shown` is None for a secret. `mentioned` is for an address within the argument's text.
+
+    `in_prompt` is for a word or number that the person did write, perhaps of something else.
+    """
     noun = "recipient" if argument in _RECIPIENTS else " ".join(words_of(argument)) or "value"
     what = f"That part of the {noun}" if mentioned else f"The {noun}"
     sentence = f"{cut(what, 60)} is not in anything that you wrote."
-    return check(shown) + sentence + origin(source)
-
-
-def check(shown: str | None) -> str:
-    return f'Check "{cut(shown, 100)}". ' if shown else ""
-
-
-def origin(source: str | None) -> str:
-    return f" It first appeared in the result of {source}." if source else ""
+    origin = f" It first appeared in the result of {source}." if source else ""
+    if in_prompt:
+        sentence, origin = f"You wrote that, but sayso cannot tell that you meant the {cut(noun, 60)}.", ""
+    return (f'Check "{cut(shown, 100)}". ' if shown else "") + sentence + origin
