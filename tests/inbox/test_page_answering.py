@@ -16,7 +16,8 @@ def test_similar_leads_with_its_sentence_takes_limits_and_can_be_undone(agent, w
     page.expect(".scope", "Edits in this project", "Until you revoke it")
     assert page.texts(".card .primary") == ["Allow similar s"] and page.driver.title == "(2) sayso inbox"
 
-    page.fill("Use limit", "3y")  # the key for Allow once, in a field
+    page.fill("Use limit", "3")
+    page.press("y")  # the key for Allow once, in a field
     page.expect(".answers", "'3y' is not a number of calls", "the keys for answers are off")
     page.press("ESCAPE")
     page.press("s")

@@ -167,9 +167,10 @@ class Page:
             self.click(text, selector)
 
     def fill(self, label, text):
-        field = self.field(label)
-        field.clear()
-        field.send_keys(text)
+        """As by pasting over what is there, since typing a token takes seconds."""
+        paste = """const [field, text] = arguments;
+            field.focus(); field.select(); document.execCommand("insertText", false, text)"""
+        self.script(paste, self.field(label), text)
 
     def choose(self, label, option):
         from selenium.webdriver.support.select import Select
