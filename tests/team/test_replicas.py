@@ -142,7 +142,8 @@ def test_a_replica_killed_under_load_loses_nothing(team):
     log = team.store.audit.log()
     assert forwarded <= {json.loads(row.args).get("n") for row in scan(log, Filter(outcome="allowed"))}
     assert verify(log).fault is None
-    assert team.store.questions.open() == held
+    assert [(one.id, one.details) for one in team.questions(5)] == [(one.id, one.details) for one in held]
+    until(lambda: not any(one.attended for one in team.questions(5)), "their calls to count as gone")
     assert ran(result(team, survivor, token))
     answer_question(team.store, held[0].id, "once", "me", "cli")
     assert ran(result(team, survivor, token, "mock__delete", **held[0].details.args))
