@@ -28,6 +28,13 @@ class _Lane:
         self.batches: deque[tuple[int, float, str, int]] = deque()  # position, time, source, size
         self.end = 0
 
+    def add(self, position: int, when: float, source: str, digests: bytes, room: int) -> None:
+        self.digests += digests
+        self.batches.append((position, when, source, len(digests)))
+        self.end = position
+        if self.batches[0][0] <= position - room:
+            self.forget(position - room, 0)
+
     def forget(self, position: int, before: float) -> None:
         while self.batches and (self.batches[0][0] <= position or self.batches[0][1] < before):
             del self.digests[: self.batches.popleft()[3]]
@@ -43,15 +50,11 @@ class Digests:
         return self._lanes[PERSON].end, self._lanes[RESULTS].end
 
     def learn(self, lane: int, source: str, facts: Iterable[str]) -> None:
-        digests = digests_of(facts, self.key)
-        self.add(Batch(lane, position_after(self._lanes[lane].end, digests), time.time(), source, digests))
+        digests, kept = digests_of(facts, self.key), self._lanes[lane]
+        kept.add(position_after(kept.end, digests), time.time(), source, digests, ROOM[lane])
 
     def add(self, batch: Batch) -> None:
-        lane = self._lanes[batch.lane]
-        lane.digests += batch.digests
-        lane.batches.append((batch.position, batch.time, batch.source, len(batch.digests)))
-        lane.end = batch.position
-        lane.forget(lane.end - ROOM[batch.lane], 0)
+        self._lanes[batch.lane].add(batch.position, batch.time, batch.source, batch.digests, ROOM[batch.lane])
 
     def expire(self) -> None:
         before = time.time() - LIFE_SECONDS

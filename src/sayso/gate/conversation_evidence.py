@@ -214,8 +214,8 @@ def _shown(argument: str, text: str) -> str | None:
 
 def _label(call: ToolCall) -> str:
     """Such as `read_file(bill.txt)`, from the first argument that is text."""
-    steering = _BUILTINS[call.tool][0] if call.is_builtin and call.tool in _BUILTINS else ()
-    for name in (*steering, *call.args):
+    is_known = call.is_builtin and call.tool in _BUILTINS
+    for name in (*_BUILTINS[call.tool][0], *call.args) if is_known else call.args:
         if isinstance(text := call.args.get(name), str) and text:
             return (_short_label if len(name) + len(text) < 200 else _label_of)(call.tool, name, text)
     return f"{cut(call.tool, 60)}()"

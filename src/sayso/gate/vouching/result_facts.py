@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from sayso.gate.vouching import facts, shapes
@@ -28,7 +29,7 @@ def of_result(action: Action, documents: list[Any], *, failed: bool) -> set[str]
     leaves = _leaves(documents)
     if is_read and (not leaves or (len(leaves) == 1 and leaves[0][0] is None and _PLAIN(leaves[0][1]))):
         return found  # such as "no results"
-    arguments = [text for _, text in _leaves([*action.args.values()])]
+    arguments = _texts_in(action.args.values())
     if not is_read:
         kept = [*filter(_is_short, arguments)][:MAX_VALUES]
         found.update(map(facts.written, map(shapes.canonical, kept)))
@@ -107,6 +108,16 @@ def _leaves(documents: list[Any]) -> list[Leaf]:
         elif digits := shapes.number(value):
             leaves.append((name, digits))
     return leaves
+
+
+def _texts_in(values: Iterable[Any]) -> list[str]:
+    texts = []
+    for value in values:
+        if isinstance(value, str):
+            texts.append(value.strip())
+        else:
+            texts += [text for _, text in _leaves([value])]
+    return texts
 
 
 def _text(value: object) -> str | None:

@@ -20,7 +20,9 @@ def contents_of(result: object) -> Contents:
     """`result` is an MCP result (as JSON text, data or the SDK's object), its content, or any other value."""
     try:
         data = _data(result)
-        if isinstance(data, dict) and "content" in data and _is_content(data["content"], or_empty=True):
+        if isinstance(data, dict) and "content" not in data:
+            return Contents([data])
+        if isinstance(data, dict) and _is_content(data["content"], or_empty=True):
             documents = [_parsed(text) for text in _texts(data["content"])]
             structured = _unwrapped(data.get("structuredContent"))
             if structured is not None and structured not in documents:
