@@ -179,6 +179,12 @@ def test_edits_run_unasked_only_where_edits_do(project, command):
     assert decisions == ["ask_user", "allow"]
 
 
+def test_a_program_is_not_planted_on_the_path_unasked(project):
+    for folder in (".venv/bin", "node_modules/.bin"):
+        assert project.shell(f"cp src/a.py {folder}/ls", mode="autoEdit").decision == "ask_user"
+        assert project.shell(f"ls {folder}").decision == "allow"
+
+
 def test_what_only_looks_harmless_asks(project):
     assert [each for each in TRAPS if project.shell(each, mode="autoEdit").decision != "ask_user"] == []
 
