@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sayso.base.wire import sse
 from sayso.base.wire.jsonrpc import too_large
-from sayso.base.wire.sse import Event, EventReader
+from sayso.base.wire.sse import EventReader, SseEvent
 
 PARTS = [b"data", b"data: ", b"id:", b"event: ", b"retry: ", b":", b" ", b"\n", b"\n\n", b"\r", b"\r\n"]
 PARTS += [b"7", b"\0", b"\xef\xbb\xbf", b"\xff", b"\x0b", b"\xe2\x80\xa8", b"x" * 9]
@@ -27,7 +27,7 @@ def read_plainly(stream):
     for line in re.split(rb"\r\n|\r|\n", stream.removeprefix(b"\xef\xbb\xbf"))[:-1]:
         field, value = re.fullmatch(rb"([^:]*):? ?(.*)", line, re.DOTALL).groups()
         if not line:
-            events.append(Event(name.decode(errors="replace") or "message", b"\n".join(data)))
+            events.append(SseEvent(name.decode(errors="replace") or "message", b"\n".join(data)))
             name, data, last_id = b"", [], id
         data += [value] if field == b"data" else []
         name = value if field == b"event" else name
@@ -51,7 +51,7 @@ def test_exactly_the_events_past_the_limit_are_marked(stream, places, limit):
 @given(st.lists(st.binary(min_size=1), max_size=4), cuts)
 def test_what_is_written_is_read_back(payloads, places):
     stream = sse.KEEP_ALIVE.join(sse.encode(payload, id="1") for payload in payloads)
-    expected = [Event("message", re.sub(rb"\r\n?", b"\n", payload)) for payload in payloads]
+    expected = [SseEvent("message", re.sub(rb"\r\n?", b"\n", payload)) for payload in payloads]
     assert read(stream, places)[0] == expected
 
 
@@ -66,7 +66,7 @@ def test_an_id_counts_only_once_its_event_is_whole():
 def test_ten_megabytes_arrive_whole_in_small_chunks():
     payload = b"0123456789" * 1_000_000
     stream = sse.encode(payload)
-    assert read(stream, range(0, len(stream), 100), len(payload))[0] == [Event("message", payload)]
+    assert read(stream, range(0, len(stream), 100), len(payload))[0] == [SseEvent("message", payload)]
 
 
 @pytest.mark.parametrize("filler", [b"x" * 65536, b"\ndata: " + b"x" * 65536])
@@ -81,4 +81,4 @@ def test_an_oversized_event_costs_little_memory_and_still_names_its_request(fill
     tracemalloc.stop()
     assert peak < 1_000_000
     assert large.oversized and too_large(large.data, 100_000).id == 41
-    assert small == Event("message", b"next")
+    assert small == SseEvent("message", b"next")

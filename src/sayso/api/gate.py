@@ -32,7 +32,7 @@ T = TypeVar("T")
 Definition = TypeVar("Definition", bound=Mapping[str, Any])
 
 
-class Access(NamedTuple):
+class GateAccess(NamedTuple):
     """A way to a gate, and as whom it calls."""
 
     host: Host
@@ -64,7 +64,7 @@ class Access(NamedTuple):
 class BaseGate:
     """The four ways to put a call to a gate. Each raises CallRefused unless the call may run."""
 
-    _access: Access
+    _access: GateAccess
 
     async def authorize(self, call: ToolCall) -> ToolCall:
         """Decide a call, asking if need be. Returns the copy that was judged: run that one, once."""
@@ -122,7 +122,7 @@ class Gate(BaseGate):
         if not isinstance(engine, PolicyEngine):
             raise TypeError(f"expected a PolicyEngine, not {type(engine).__name__}")
         setting = Setting(with_own_check(engine), context or Context(), _seconds(timeout))
-        self._access = Access(Host(Store.in_memory, bus or MessageBus(), lambda _: setting, inbox=False))
+        self._access = GateAccess(Host(Store.in_memory, bus or MessageBus(), lambda _: setting, inbox=False))
 
     @classmethod
     def from_home(
@@ -155,7 +155,7 @@ class Gate(BaseGate):
         host = Host(
             lambda _: open_store(config.current(), log.warn), bus or MessageBus(), setting, inbox=True
         )
-        gate._access = Access(host)
+        gate._access = GateAccess(host)
         return gate
 
     @property
@@ -205,14 +205,14 @@ class Gate(BaseGate):
 class SubagentGate(BaseGate):
     """From `Gate.for_subagent`. It has no bus, and overwrites each call's `subagent` and `principal`."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: GateAccess) -> None:
         self._access = access
 
 
 class ConversationGate(BaseGate):
     """From `Gate.conversation`. It sees what the tools return that `run` and `run_blocking` call."""
 
-    def __init__(self, access: Access, shared_id: str | None) -> None:
+    def __init__(self, access: GateAccess, shared_id: str | None) -> None:
         own = None if shared_id else Conversation()
         self._access = access._replace(own_conversation=own, shared_conversation=shared_id)
 
@@ -252,14 +252,14 @@ def _reported(result: T, report: Callable[[object], object]) -> T:
     return result
 
 
-def _for_subagent(access: Access, name: str, principal: str | None) -> SubagentGate:
+def _for_subagent(access: GateAccess, name: str, principal: str | None) -> SubagentGate:
     check_name("name", name)
     if principal is not None:
         check_name("principal", principal)
     return SubagentGate(access._replace(subagent=name, principal=principal))
 
 
-def access_of(gate: object) -> Access:
+def access_of(gate: object) -> GateAccess:
     """For the SDK's wrappers, which make calls of their own kind."""
     if not isinstance(gate, BaseGate):
         raise TypeError(f"expected a Gate or a SubagentGate, not {type(gate).__name__}")

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from sayso.assistant.fetch import Reply, fetch, place
+from sayso.assistant.fetch import HttpReply, fetch, place
 from sayso.assistant.settings import Agent
 from sayso.base.errors import SaysoError
 from sayso.base.text import cut
@@ -21,7 +21,7 @@ _PASSING = (429, 502, 503, 504)  # llama.cpp says 503 while it loads its model
 _ATTEMPTS = 3
 
 
-class Request(NamedTuple):
+class ModelCall(NamedTuple):
     """A call that the model asks for. `args` is None if what it wrote is not a JSON object."""
 
     id: str
@@ -31,7 +31,7 @@ class Request(NamedTuple):
 
 class Turn(NamedTuple):
     text: str
-    requests: list[Request]
+    requests: list[ModelCall]
     message: dict[str, Any]  # to send back as part of the conversation
     cut_short: bool
 
@@ -73,7 +73,7 @@ def _turn(completion: Any, serial: int) -> Turn | None:
         text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
         calls = message.get("tool_calls") or []
         requests = [
-            Request(
+            ModelCall(
                 str(call.get("id") or f"call_{serial}_{number}"),
                 str(call["function"]["name"]),
                 _arguments(call["function"].get("arguments")),
@@ -105,7 +105,7 @@ def _arguments(given: Any) -> dict[str, Any] | None:
         return None
 
 
-def _detail(reply: Reply) -> str:
+def _detail(reply: HttpReply) -> str:
     body = reply.json()
     error = body.get("error") if isinstance(body, dict) else None
     message = error.get("message") if isinstance(error, dict) else error

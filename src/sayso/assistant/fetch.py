@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from sayso.base.errors import SaysoError
 from sayso.net import outbound
-from sayso.net.outbound import Reply as Reply
+from sayso.net.outbound import HttpReply as HttpReply
 
 _MAX_BYTES = 16 * 1024 * 1024
 
@@ -20,7 +20,7 @@ def place(url: str) -> str:
 
 async def fetch(
     service: str, method: str, url: str, *, seconds: float | None, headers: Mapping[str, str], **content: Any
-) -> Reply:
+) -> HttpReply:
     """It follows no redirect: a query can make SearXNG redirect to any site, and a key must not go there."""
     where = f"{service} at {place(url)}"
     try:
@@ -29,7 +29,7 @@ async def fetch(
         )
     except outbound.TimedOut:
         raise SaysoError(f"{where} did not answer in time.") from None
-    except outbound.TooLarge:
+    except outbound.ReplyTooLarge:
         raise SaysoError(f"{where} sent more than {_MAX_BYTES >> 20} MiB.") from None
     except outbound.Unreachable as problem:
         raise SaysoError(f"{where} cannot be reached: {problem}") from None

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from sayso.assistant.chat import Request, complete
+from sayso.assistant.chat import ModelCall, complete
 from sayso.assistant.gating import CallableTool, CallOrigin
 from sayso.assistant.settings import Agent
 from sayso.base.errors import nearest
@@ -80,7 +80,7 @@ class Loop:
                 text = await self._call(request) if number < _MOST_CALLS_A_STEP else too_many
                 messages.append({"role": "tool", "tool_call_id": request.id, "content": text})
 
-    async def _call(self, request: Request) -> str:
+    async def _call(self, request: ModelCall) -> str:
         target = self._targets.get(request.name) or self._by_own_name(request.name)
         if target is None:
             guess = nearest(request.name[:100], self._targets)

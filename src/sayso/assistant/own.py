@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from sayso.assistant.gating import SERVER, CallOrigin
-from sayso.assistant.tools.tool import Tool
+from sayso.assistant.tools.tool import AssistantTool
 from sayso.base import log
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
@@ -29,7 +29,7 @@ class OwnTools:
     """The tools under one snapshot. `latest` gives them under the present one."""
 
     def __init__(
-        self, gate: Gate, tools: Sequence[Tool], snapshot: Snapshot, latest: Callable[[], OwnTools]
+        self, gate: Gate, tools: Sequence[AssistantTool], snapshot: Snapshot, latest: Callable[[], OwnTools]
     ) -> None:
         self.snapshot = snapshot
         self.targets = {tool.name: OwnTarget(gate, tool, latest) for tool in tools}
@@ -68,7 +68,7 @@ class OwnTools:
 
 
 class OwnTarget:
-    def __init__(self, gate: Gate, tool: Tool, latest: Callable[[], OwnTools]) -> None:
+    def __init__(self, gate: Gate, tool: AssistantTool, latest: Callable[[], OwnTools]) -> None:
         self.server, self.tool, self.definition = SERVER, tool.name, tool.definition
         self.alias = tool.name.replace(".", "_")  # model providers refuse dots
         self._gate, self._tool, self._latest = gate, tool, latest

@@ -28,7 +28,7 @@ from sayso.state.config.snapshot import Snapshot
 _PATIENCE_SECONDS = 20
 
 
-class Servers(Gateway):
+class SubagentServers(Gateway):
     """None is started until a sub-agent, or a question about sub-agents, needs them."""
 
     _needed = False

@@ -8,7 +8,7 @@ from sayso.assistant.gating import CallableTool, CallOrigin
 from sayso.assistant.memory.database import Memory
 from sayso.assistant.memory.recall import Recall
 from sayso.assistant.own import OwnTools
-from sayso.assistant.servers import Servers
+from sayso.assistant.servers import SubagentServers
 from sayso.assistant.settings import read_settings
 from sayso.assistant.tools.agents import AgentTools
 from sayso.assistant.tools.memory import MemoryTools
@@ -38,7 +38,9 @@ class Assistant:
         self._recall = Recall(self._memory, self._settings.embedding_model)
         self.store = open_store(snapshot, log.warn)
         self.gate = Gate(self.store, MessageBus())
-        self.servers = Servers(self.config, self.gate, None, server_messages.on_message, shared=shared)
+        self.servers = SubagentServers(
+            self.config, self.gate, None, server_messages.on_message, shared=shared
+        )
         self._own = self._build(snapshot)
 
     def own(self) -> OwnTools:

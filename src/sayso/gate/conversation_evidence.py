@@ -18,7 +18,7 @@ from sayso.gate.request import Request
 from sayso.gate.vouching import commands, facts, shapes, wording
 from sayso.gate.vouching.result_facts import of_result
 from sayso.gate.vouching.results import contents_of
-from sayso.gate.vouching.rule import Finding, vouch
+from sayso.gate.vouching.rule import VouchResult, vouch
 from sayso.gate.vouching.steering import Action, values_of
 from sayso.policy.call import ToolCall
 from sayso.policy.facts import Facts
@@ -154,7 +154,7 @@ class Evidence:
                 return Vouching(False, wording.doubt("command", shown, source, mentioned=True))
         return Vouching(False, wording.NO_COMMAND)
 
-    def _explain(self, finding: Finding) -> str:
+    def _explain(self, finding: VouchResult) -> str:
         """Of several doubted values, one that a result held tells the person most."""
         if not finding.doubted:
             return wording.NO_AIM

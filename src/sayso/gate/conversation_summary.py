@@ -20,7 +20,7 @@ from sayso.state.audit.chain import Entry
 MOST_LISTED = 1000  # in each list, so that a summary of the whole log takes flat memory
 
 
-class Stopped(Struct):
+class QuestionedCall(Struct):
     """A call that was asked about or refused."""
 
     id: str
@@ -45,8 +45,8 @@ class Summary(Struct):
     commands: Counter[str] = field(default_factory=Counter)
     hosts: Counter[str] = field(default_factory=Counter)
     other_changes: Counter[str] = field(default_factory=Counter)  # by tool
-    questions: list[Stopped] = field(default_factory=list)
-    refusals: list[Stopped] = field(default_factory=list)
+    questions: list[QuestionedCall] = field(default_factory=list)
+    refusals: list[QuestionedCall] = field(default_factory=list)
     truncated: bool = False  # some list is full
 
 
@@ -134,9 +134,9 @@ def _count(summary: Summary, counter: Counter[str], keys: Iterable[str]) -> None
             summary.truncated = True
 
 
-def _list(summary: Summary, listed: list[Stopped], entry: Entry) -> None:
+def _list(summary: Summary, listed: list[QuestionedCall], entry: Entry) -> None:
     if len(listed) >= MOST_LISTED:
         summary.truncated = True
         return
     call = f"{_name(entry)} {cut(entry.args or '{}', 80)}"
-    listed.append(Stopped(entry.id, call, entry.outcome, entry.answer, entry.approver, entry.reason))
+    listed.append(QuestionedCall(entry.id, call, entry.outcome, entry.answer, entry.approver, entry.reason))

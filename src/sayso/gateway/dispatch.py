@@ -35,10 +35,10 @@ from sayso.gateway.upstream.connection import ClientInfo
 Handler = Callable[[ClientRequest], Coroutine[Any, Any, None] | None]
 
 
-def _other_list(exchange: ClientRequest) -> Coroutine[Any, Any, None]:
-    if exchange.method == "tasks/list" and exchange.session.principal:
-        return lists.list_merged(exchange)  # which leaves out connections that callers share
-    return passthrough.pass_on(exchange) if exchange.gateway.only else lists.list_merged(exchange)
+def _other_list(incoming: ClientRequest) -> Coroutine[Any, Any, None]:
+    if incoming.method == "tasks/list" and incoming.session.principal:
+        return lists.list_merged(incoming)  # which leaves out connections that callers share
+    return passthrough.pass_on(incoming) if incoming.gateway.only else lists.list_merged(incoming)
 
 
 _BOTH: dict[str, Handler] = {
@@ -53,7 +53,7 @@ _BOTH: dict[str, Handler] = {
 _LEGACY: dict[str, Handler] = {
     **_BOTH,
     "initialize": initialize.initialize,
-    "ping": lambda exchange: exchange.complete({}),
+    "ping": lambda incoming: incoming.complete({}),
     "logging/setLevel": subscribe.set_level,
     "resources/subscribe": subscribe.subscribe,
     "resources/unsubscribe": subscribe.subscribe,
@@ -82,7 +82,7 @@ def on_message(
         try:
             plain = session.initialized and "_meta" not in params
             client = session.client if plain else _client_of(session, message.method, params)
-            if message.id in session.exchanges:
+            if message.id in session.open_requests:
                 raise RpcError(INVALID_REQUEST, "a request with this id is still in flight")
             if gateway.in_flight >= (limit := gateway.limits.max_calls_in_flight):
                 raise RpcError(
@@ -92,16 +92,16 @@ def on_message(
         except RpcError as error:
             send_back(jsonrpc.failure(message.id, error))
             return
-        exchange = ClientRequest(
+        incoming = ClientRequest(
             gateway, session, message.id, message.method, params, client, send_back, headers
         )
         try:
             if message.method == "tools/call" and "requestState" not in params:
-                call_tool(exchange)
-            elif work := _handler(exchange)(exchange):
-                exchange.run(work)
+                call_tool(incoming)
+            elif work := _handler(incoming)(incoming):
+                incoming.run(work)
         except Exception as error:
-            exchange.fail(error)
+            incoming.fail(error)
 
 
 def _client_of(session: Session, method: str, params: Json) -> ClientInfo:
@@ -125,17 +125,17 @@ def _client_of(session: Session, method: str, params: Json) -> ClientInfo:
     return ClientInfo(MODERN, capabilities, table(meta, CLIENT_KEY) or SAYSO, meta.get(LOG_LEVEL_KEY))
 
 
-def _handler(exchange: ClientRequest) -> Handler:
-    state = exchange.params.get("requestState")
+def _handler(incoming: ClientRequest) -> Handler:
+    state = incoming.params.get("requestState")
     if isinstance(state, str) and state.startswith(PARKED):
-        parked = exchange.gateway.parked.get(state)
-        if not isinstance(parked, ClientRequest) or parked.binding() != exchange.binding():
+        parked = incoming.gateway.parked.get(state)
+        if not isinstance(parked, ClientRequest) or parked.binding() != incoming.binding():
             raise bad_state()
         return parked.unpark
-    if handler := (_MODERN if exchange.client.modern else _LEGACY).get(exchange.method):
+    if handler := (_MODERN if incoming.client.modern else _LEGACY).get(incoming.method):
         return handler
-    if exchange.method in _LEGACY or exchange.method in _MODERN:
-        raise RpcError(METHOD_NOT_FOUND, f"{exchange.method} is not part of this revision of MCP")
+    if incoming.method in _LEGACY or incoming.method in _MODERN:
+        raise RpcError(METHOD_NOT_FOUND, f"{incoming.method} is not part of this revision of MCP")
     return passthrough.unknown_method
 
 
@@ -145,8 +145,8 @@ def _on_notification(gateway: Gateway, session: Session, method: str, params: Js
         session.start_listening()
     elif method == "notifications/cancelled":
         id, reason = fields.get("requestId"), fields.get("reason")
-        if isinstance(id, int | str) and (exchange := session.exchanges.get(id)):
-            exchange.cancel(reason if isinstance(reason, str) else None)
+        if isinstance(id, int | str) and (incoming := session.open_requests.get(id)):
+            incoming.cancel(reason if isinstance(reason, str) else None)
     elif method.startswith("notifications/"):  # anything else is a request without an id, and is dropped
         for server in gateway.servers.values():
             upstream = server.running(session.client, session.principal)

@@ -76,8 +76,8 @@ class Gateway:
         self.background(self._watch())
 
     async def close(self) -> None:
-        for exchange in list(self.parked.values()):
-            exchange.cancel()
+        for incoming in list(self.parked.values()):
+            incoming.cancel()
         for task in self.tasks:
             task.cancel()
         await asyncio.gather(
@@ -92,8 +92,8 @@ class Gateway:
 
     def end_session(self, session: Session) -> None:
         session.hang_up()
-        for exchange in list(session.exchanges.values()):
-            exchange.cancel("the client has gone")
+        for incoming in list(session.open_requests.values()):
+            incoming.cancel("the client has gone")
         if listener := self.session_listeners.pop(session, None):
             listener.close()
         for question in session.forms:

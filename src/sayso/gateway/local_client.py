@@ -46,16 +46,16 @@ async def _one_round(
     def receive(message: Json) -> None:
         if "method" not in message:
             answer.set_result(message)
-        elif exchange.holding:
+        elif incoming.holding:
             progress(message["params"]["message"])
 
-    exchange = ClientRequest(gateway, session, next(_ids), "tools/call", params, CLIENT, receive)
+    incoming = ClientRequest(gateway, session, next(_ids), "tools/call", params, CLIENT, receive)
     try:
-        call_tool(exchange)
+        call_tool(incoming)
         message = await asyncio.shield(answer)
     finally:
-        exchange.cancel("the caller has gone")
-    outcome = exchange.record.outcome if exchange.record else "denied"
+        incoming.cancel("the caller has gone")
+    outcome = incoming.record.outcome if incoming.record else "denied"
     if "error" in message:
         return outcome, tool_error(message["error"]["message"])
     result = loads(message["result"]) if isinstance(message["result"], Raw) else message["result"]

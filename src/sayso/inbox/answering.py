@@ -26,13 +26,13 @@ _MOST_NAMED = 5
 _LARGEST_LIMIT = 10**9
 
 
-class Limits(NamedTuple):
+class GrantLimits(NamedTuple):
     seconds: float | None = None
     uses: int | None = None
     everyone: bool = False
 
     @classmethod
-    def typed(cls, time: str, uses: str, everyone: bool = False) -> Limits:
+    def typed(cls, time: str, uses: str, everyone: bool = False) -> GrantLimits:
         """Raises AnswerError: a limit that cannot be read must not turn into no limit."""
         time, uses = time.strip().lower(), uses.strip()
         if uses and not (uses.isdecimal() and len(uses) < 10 and int(uses) > 0):
@@ -62,7 +62,7 @@ class Receipt(Struct):
     grant: str | None  # to revoke, to undo it
 
 
-def offers_for(store: Store, question: Question, limits: Limits) -> list[Offer]:
+def offers_for(store: Store, question: Question, limits: GrantLimits) -> list[Offer]:
     """Blocks."""
     answers = [answer for answer in question.details.offers if answer in SCOPES]
     return [
@@ -79,7 +79,7 @@ def why_no_similar(details: QuestionDetails) -> str:
 
 
 def give(
-    store: Store, question: Question, answer: str, limits: Limits, message: str, by: tuple[str, str]
+    store: Store, question: Question, answer: str, limits: GrantLimits, message: str, by: tuple[str, str]
 ) -> Receipt:
     """Blocks. `by` is the approver and the channel. Raises AnswerError."""
     offer = (
@@ -98,7 +98,7 @@ def covers_sentence(grant: Grant) -> str:
     return cut(covered_by(grant), 600).removesuffix(".") + "."
 
 
-def _offer(store: Store, question: Question, answer: str, limits: Limits) -> Offer:
+def _offer(store: Store, question: Question, answer: str, limits: GrantLimits) -> Offer:
     grant, details = grant_for(store, question, answer, None, *limits), question.details
     covers = covers_sentence(grant)
     if details.runs_commands and answer in ("session", "always_tool", "always_server"):

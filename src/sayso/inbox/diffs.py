@@ -12,7 +12,7 @@ from sayso.base.text import visible
 from sayso.gate.edits import Edit, Replacement
 from sayso.inbox import file_on_disk
 from sayso.inbox.file_on_disk import MOST_BYTES, OnDisk, is_huge, size_in_words
-from sayso.inbox.line_diff import Line, Sign, changed_lines
+from sayso.inbox.line_diff import DiffLine, Sign, changed_lines
 from sayso.inbox.readable import Stretch, counted, pieces, shared_start
 from sayso.state.questions import EditedFile
 
@@ -65,7 +65,7 @@ def diffs_of(edits: list[Edit], files: Mapping[str, EditedFile], *, whole: bool 
     return diffs
 
 
-def _written(content: str, now: OnDisk) -> tuple[str | None, list[Line]]:
+def _written(content: str, now: OnDisk) -> tuple[str | None, list[DiffLine]]:
     if is_huge(content) or "\0" in content:
         kind = "binary data" if "\0" in content else f"text, {counted(content.count(chr(10)) + 1, 'line')}"
         size = size_in_words(len(content.encode(errors="replace")))
@@ -78,7 +78,7 @@ def _written(content: str, now: OnDisk) -> tuple[str | None, list[Line]]:
     return _compared(now.text, content)
 
 
-def _replaced(replacements: list[Replacement], now: OnDisk) -> tuple[str | None, list[Line]]:
+def _replaced(replacements: list[Replacement], now: OnDisk) -> tuple[str | None, list[DiffLine]]:
     why = now.hidden_because or "There is no such file"
     if now.text is not None:
         after = _applied(replacements, now.text)
@@ -89,12 +89,12 @@ def _replaced(replacements: list[Replacement], now: OnDisk) -> tuple[str | None,
             if after
             else "The text to replace is not in the file exactly once"
         )
-    lines: list[Line] = []
+    lines: list[DiffLine] = []
     for old, new, everywhere in replacements:
         if everywhere or lines:
-            lines.append(Line("gap", "wherever it occurs" if everywhere else "another replacement"))
+            lines.append(DiffLine("gap", "wherever it occurs" if everywhere else "another replacement"))
         if is_huge(old) or is_huge(new):
-            lines.append(Line("gap", f"{len(old):,} characters become {len(new):,} others"))
+            lines.append(DiffLine("gap", f"{len(old):,} characters become {len(new):,} others"))
         else:
             lines += (line._replace(number=None) for line in changed_lines(old.split("\n"), new.split("\n")))
     return f"{why}, so only the call's own text is shown.", lines
@@ -119,7 +119,7 @@ def _uses_crlf(text: str) -> bool:
     return 0 < text.count("\r\n") == text.count("\n")
 
 
-def _compared(old: str, new: str) -> tuple[str | None, list[Line]]:
+def _compared(old: str, new: str) -> tuple[str | None, list[DiffLine]]:
     """What no line would show is said in the note."""
     notes = ["The file stays as it is."] if old == new else []
     if "\n" in old and "\n" in new and _uses_crlf(old) != _uses_crlf(new):
@@ -136,10 +136,10 @@ def _lines(text: str) -> list[str]:
     return text.removesuffix(ending).split(ending) if text else []
 
 
-def _patched_files(patch: str, path: str | None) -> Iterator[tuple[str | None, str | None, list[Line]]]:
+def _patched_files(patch: str, path: str | None) -> Iterator[tuple[str | None, str | None, list[DiffLine]]]:
     """A unified diff, or the format of `apply_patch`. Every line of it is shown."""
     note: str | None = None
-    lines: list[Line] = []
+    lines: list[DiffLine] = []
     texts = _lines(patch)
     is_unified = "*** Begin Patch" not in patch
     for number, text in enumerate(texts):
@@ -149,9 +149,9 @@ def _patched_files(patch: str, path: str | None) -> Iterator[tuple[str | None, s
                 yield path, note, lines
             path, note, lines = header[2].strip(), _PATCH_NOTES.get(header[1]), []
         elif header or (is_unified and _names_a_file(texts, number)):
-            lines.append(Line("gap", text))
+            lines.append(DiffLine("gap", text))
         elif text.strip() not in ("*** Begin Patch", "*** End Patch"):
-            lines.append(Line(_SIGNS[text[0]], text[1:]) if text[:1] in _SIGNS else Line(" ", text))
+            lines.append(DiffLine(_SIGNS[text[0]], text[1:]) if text[:1] in _SIGNS else DiffLine(" ", text))
     yield path, note, lines
 
 
@@ -161,7 +161,7 @@ def _names_a_file(texts: list[str], at: int) -> bool:
     return starts == ["---", "+++", "@@ "] or (starts[:2] == ["+++", "@@ "] and texts[at - 1][:3] == "---")
 
 
-def _diff(path: str | None, note: str | None, lines: list[Line], whole: bool) -> Diff:
+def _diff(path: str | None, note: str | None, lines: list[DiffLine], whole: bool) -> Diff:
     rows = [
         _row(line, whole) for line in itertools.islice(lines, _MOST_ROWS_OF_WHOLE if whole else _MOST_ROWS)
     ]
@@ -171,7 +171,7 @@ def _diff(path: str | None, note: str | None, lines: list[Line], whole: bool) ->
     )
 
 
-def _row(line: Line, whole: bool) -> Row:
+def _row(line: DiffLine, whole: bool) -> Row:
     text, start, end = line.text, 0, 0
     if line.twin:
         start = shared_start(text, line.twin)

@@ -14,30 +14,30 @@ _CONTEXT = 3
 _MOST_COMPARED = 250_000  # pairs of lines for difflib, whose time can grow with their number
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     sign: Sign
     text: str
     number: int | None = None  # in the new text; for a removed line, in the old one
     twin: str | None = None  # the line that it replaces, or is replaced by
 
 
-def changed_lines(old: list[str], new: list[str]) -> Iterator[Line]:
+def changed_lines(old: list[str], new: list[str]) -> Iterator[DiffLine]:
     """Nothing, if they are equal."""
     changes = [*_changes(old, new)]
     shown = 0  # lines of `new` that have been given or skipped
     for number, (removed, added) in enumerate(changes):
         start = max(added.start - _CONTEXT, shown)
         if start > shown and number:
-            yield Line("gap", f"{start - shown:,} unchanged line{'s' * (start - shown != 1)}")
-        yield from (Line(" ", new[at], at + 1) for at in range(start, added.start))
+            yield DiffLine("gap", f"{start - shown:,} unchanged line{'s' * (start - shown != 1)}")
+        yield from (DiffLine(" ", new[at], at + 1) for at in range(start, added.start))
         paired = len(removed) == len(added)
         for step, at in enumerate(removed):
-            yield Line("-", old[at], at + 1, new[added[step]] if paired else None)
+            yield DiffLine("-", old[at], at + 1, new[added[step]] if paired else None)
         for step, at in enumerate(added):
-            yield Line("+", new[at], at + 1, old[removed[step]] if paired else None)
+            yield DiffLine("+", new[at], at + 1, old[removed[step]] if paired else None)
         following = changes[number + 1][1].start if number + 1 < len(changes) else len(new)
         shown = min(added.stop + _CONTEXT, following)
-        yield from (Line(" ", new[at], at + 1) for at in range(added.stop, shown))
+        yield from (DiffLine(" ", new[at], at + 1) for at in range(added.stop, shown))
 
 
 def _changes(old: list[str], new: list[str]) -> Iterator[tuple[range, range]]:

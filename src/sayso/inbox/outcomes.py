@@ -29,7 +29,7 @@ _ENDINGS = {
 }
 
 
-class Outcome(Struct):
+class QuestionOutcome(Struct):
     answered: str  # how, by whom and where; or that it was not
     call: str  # whether it ran
     is_final: bool  # otherwise, look again soon
@@ -37,17 +37,17 @@ class Outcome(Struct):
     grant: str | None = None
 
 
-def outcome_of(store: Store, question_id: str, call_id: str | None) -> Outcome:
+def outcome_of(store: Store, question_id: str, call_id: str | None) -> QuestionOutcome:
     """Blocks."""
     question = store.questions.get(question_id)
     if question and question.state == "open":
-        return Outcome("Not answered.", "The question is still open.", is_final=True, is_open=True)
+        return QuestionOutcome("Not answered.", "The question is still open.", is_final=True, is_open=True)
     row = logged_call(store, call_id)
     grant = next((one for one in store.grants.live() if one.id == grant_id_for(question_id)), None)
     answered = _answered(question if question and question.answer else row)
     if grant:
         answered += f" Granted: {covers_sentence(grant)}"
-    return Outcome(answered, *_fate(question, row), grant=grant.id if grant else None)
+    return QuestionOutcome(answered, *_fate(question, row), grant=grant.id if grant else None)
 
 
 def _answered(record: Question | Entry | None) -> str:

@@ -19,7 +19,7 @@ App = Callable[[Scope, Receive, Send], Awaitable[None]]
 RawHeaders = Iterable[tuple[bytes, bytes]]
 
 
-class TooLarge(Exception):
+class BodyTooLarge(Exception):
     pass
 
 
@@ -43,7 +43,7 @@ async def read_body(receive: Receive, limit: int) -> bytes:
         parts.append(event.get("body", b""))
         size += len(parts[-1])
         if size > limit:
-            raise TooLarge
+            raise BodyTooLarge
         if not event.get("more_body"):
             return b"".join(parts)
 

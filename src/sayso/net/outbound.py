@@ -23,11 +23,11 @@ class TimedOut(Unreachable):
     pass
 
 
-class TooLarge(Unreachable):
+class ReplyTooLarge(Unreachable):
     pass
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -54,7 +54,7 @@ async def request(
     seconds: float | None = 5,
     most_bytes: int = 1 << 20,
     **content: Any,
-) -> Reply:
+) -> HttpReply:
     """`content` is aiohttp's `data`, `json` or `params`. With `most_bytes` 0, the body is left unread."""
     import aiohttp
 
@@ -81,8 +81,8 @@ async def request(
             while most_bytes and (piece := await response.content.readany()):
                 body += piece
                 if len(body) > most_bytes:
-                    raise TooLarge(f"it sent more than {most_bytes >> 20} MiB")
-            return Reply(response.status, response.headers, bytes(body))
+                    raise ReplyTooLarge(f"it sent more than {most_bytes >> 20} MiB")
+            return HttpReply(response.status, response.headers, bytes(body))
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as problem:
         if reason := routing.why_unreachable(problem, url, proxy):
             raise Unreachable(reason) from None

@@ -12,7 +12,7 @@ from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import BaseModel
 
-from sayso.api.gate import Access, Gate, SubagentGate, access_of, check_name
+from sayso.api.gate import Gate, GateAccess, SubagentGate, access_of, check_name
 from sayso.api.host import CallRefused, allowed
 from sayso.api.registry import ToolRegistry
 from sayso.api.sdk.tools import is_hidden, relist, unpacked
@@ -44,7 +44,7 @@ def guard_server(
 
 
 class _Guard:
-    def __init__(self, access: Access, name: str, believed: bool) -> None:
+    def __init__(self, access: GateAccess, name: str, believed: bool) -> None:
         self._access = access
         self._local = ToolRegistry(name, access.host.identity, believed=believed)
         # Over HTTP there are many clients, and "this session" must not mean all of them.

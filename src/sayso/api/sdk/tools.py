@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from sayso.api.gate import Access
+from sayso.api.gate import GateAccess
 from sayso.api.registry import ToolRegistry
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json, loads
@@ -30,7 +30,9 @@ async def relist(tools: ToolRegistry, fetch: Fetch) -> dict[str, Json]:
     raise SaysoError(f"the list of tools of {tools.server} has more than {_MOST_PAGES} pages")
 
 
-def is_hidden(access: Access, tools: ToolRegistry, definition: Json, principal: str | None = None) -> bool:
+def is_hidden(
+    access: GateAccess, tools: ToolRegistry, definition: Json, principal: str | None = None
+) -> bool:
     call = ToolCall(tools.server, definition["name"], {}, definition.get("annotations"), principal=principal)
     return access.host.hides(access.checked(call), ToolRegistry(tools.server, "", believed=tools.believed))
 

@@ -23,7 +23,7 @@ _RETRY_SECONDS = 60
 _MOST_AT_ONCE = 64
 
 
-class Recalled(NamedTuple):
+class RecalledRows(NamedTuple):
     rows: list[int]
     semantic: bool
     notice: str | None
@@ -50,19 +50,19 @@ class Recall:
         self._retry_at = 0.0
         self._starting, self._scanning = threading.Lock(), threading.Lock()
 
-    def recall(self, query: str, k: int) -> Recalled:
+    def recall(self, query: str, k: int) -> RecalledRows:
         try:
             index = self._load().result(_PATIENCE_SECONDS)
         except (SaysoError, TimeoutError) as problem:
             reason = str(problem) or "it is still being fetched"
             notice = f"The embedding model is not available: {reason}. These are keyword matches only."
-            return Recalled(self._rank(query, {})[:k], False, notice)
+            return RecalledRows(self._rank(query, {})[:k], False, notice)
         with self._scanning:
             near, behind = index.nearest(query, relevance.CANDIDATES), index.behind
         late = (
             f"{behind} chunks have no embedding yet and match by keyword only; run `sayso assistant ingest`."
         )
-        return Recalled(self._rank(query, near)[:k], True, late if behind else None)
+        return RecalledRows(self._rank(query, near)[:k], True, late if behind else None)
 
     def _rank(self, query: str, near: dict[int, float]) -> list[int]:
         with self._memory.reading() as db:

@@ -13,7 +13,7 @@ from sayso.annotations.presets import ACTION, READ
 from sayso.assistant.gating import SERVER, CallableTool, CallOrigin
 from sayso.assistant.loop import Loop, Run
 from sayso.assistant.settings import Agent, AssistantSettings
-from sayso.assistant.tools.tool import NoArguments, Tool, about
+from sayso.assistant.tools.tool import AssistantTool, NoArguments, about
 from sayso.base.errors import SaysoError, suggestion
 from sayso.base.text import cut
 
@@ -72,10 +72,12 @@ class AgentTools:
     def __init__(self, settings: AssistantSettings, catalog: Catalog) -> None:
         self._settings, self._catalog = settings, catalog
         self.tools = [
-            Tool("core.list_tools", "List the sub-agents' tools", READ, self.list_tools),
-            Tool("core.tool_instructions", "Read the sub-agents' tool guide", READ, self.tool_instructions),
-            Tool("agent.list_subagents", "List the sub-agents", READ, self.list_subagents),
-            Tool(RUN, "Run a sub-agent", ACTION, self.run_subagent),
+            AssistantTool("core.list_tools", "List the sub-agents' tools", READ, self.list_tools),
+            AssistantTool(
+                "core.tool_instructions", "Read the sub-agents' tool guide", READ, self.tool_instructions
+            ),
+            AssistantTool("agent.list_subagents", "List the sub-agents", READ, self.list_subagents),
+            AssistantTool(RUN, "Run a sub-agent", ACTION, self.run_subagent),
         ]
 
     async def list_tools(self, args: NoArguments, origin: CallOrigin) -> Tools:

@@ -15,7 +15,7 @@ from sayso.assistant.memory import reads, writes
 from sayso.assistant.memory.database import Memory
 from sayso.assistant.memory.recall import Recall
 from sayso.assistant.memory.records import Chunk, Entity, EntityKind, Source, SourceKind, chunk_id
-from sayso.assistant.tools.tool import NoArguments, Tool, about
+from sayso.assistant.tools.tool import AssistantTool, NoArguments, about
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class TopEntities(Struct):
     k: K = 10
 
 
-class Store(Struct):
+class NewEntry(Struct):
     title: Annotated[str, about("Names the entry within its namespace.", minLength=1, maxBytes=1024)]
     content: Annotated[str, about("The text to remember.", minLength=1, maxBytes=1024 * 1024)]
     namespace: Annotated[str, about("A group of entries.", minLength=1, maxBytes=128)] = "default"
@@ -106,15 +106,15 @@ class MemoryTools:
     def __init__(self, memory: Memory, recall: Recall) -> None:
         self._memory, self._recall = memory, recall
         self.tools = [
-            Tool("memory.search", "Search the memory by words", READ, self.search),
-            Tool("memory.recall", "Search the memory by meaning", READ, self.recall),
-            Tool("tree.read_chunk", "Read a chunk", READ, self.read_chunk),
-            Tool("tree.browse", "Browse the memory", READ, self.browse),
-            Tool("tree.top_entities", "List the top entities", READ, self.top_entities),
-            Tool("tree.list_sources", "List the sources", READ, self.list_sources),
-            Tool("memory.store", "Store an entry", UPSERT, self.store),
-            Tool("memory.note", "Set a chunk's note", UPSERT, self.note),
-            Tool("tree.tag", "Set a chunk's tags", UPSERT, self.tag),
+            AssistantTool("memory.search", "Search the memory by words", READ, self.search),
+            AssistantTool("memory.recall", "Search the memory by meaning", READ, self.recall),
+            AssistantTool("tree.read_chunk", "Read a chunk", READ, self.read_chunk),
+            AssistantTool("tree.browse", "Browse the memory", READ, self.browse),
+            AssistantTool("tree.top_entities", "List the top entities", READ, self.top_entities),
+            AssistantTool("tree.list_sources", "List the sources", READ, self.list_sources),
+            AssistantTool("memory.store", "Store an entry", UPSERT, self.store),
+            AssistantTool("memory.note", "Set a chunk's note", UPSERT, self.note),
+            AssistantTool("tree.tag", "Set a chunk's tags", UPSERT, self.tag),
         ]
 
     async def search(self, args: Search, _: CallOrigin) -> Found:
@@ -171,7 +171,7 @@ class MemoryTools:
         """List the folders, files and namespaces that the memory holds, with their sizes."""
         return Sources(await self._read(reads.sources))
 
-    async def store(self, args: Store, _: CallOrigin) -> Written:
+    async def store(self, args: NewEntry, _: CallOrigin) -> Written:
         """Remember some text. An entry with the same title in the same namespace is replaced."""
 
         def write() -> Written:

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from sayso.annotations.presets import READ_OPEN_WORLD
-from sayso.assistant.fetch import Reply, fetch, place
+from sayso.assistant.fetch import HttpReply, fetch, place
 from sayso.assistant.gating import CallOrigin
-from sayso.assistant.tools.tool import Tool, about
+from sayso.assistant.tools.tool import AssistantTool, about
 from sayso.base.errors import SaysoError
 from sayso.base.text import cut
 
@@ -52,7 +52,7 @@ class Searxng:
         root = parts.path.rstrip("/").removesuffix("/search")
         self._url = parts._replace(path=f"{root}/search").geturl()
         self._config_url = parts._replace(path=f"{root}/config").geturl()
-        self.tool = Tool("searxng_search", "Search the web", READ_OPEN_WORLD, self.search)
+        self.tool = AssistantTool("searxng_search", "Search the web", READ_OPEN_WORLD, self.search)
 
     async def search(self, args: WebSearch, _: CallOrigin) -> Hits:
         """Search the web. The query goes to outside search engines, and the results are strangers' text."""
@@ -120,7 +120,7 @@ class Searxng:
         return page
 
 
-def _trouble(reply: Reply, page: Any) -> str:
+def _trouble(reply: HttpReply, page: Any) -> str:
     if reply.status == 403:
         return "answered 403: its JSON output is off. Add json to search.formats in its settings.yml."
     if reply.status == 429 and (seconds := reply.retry_after()):

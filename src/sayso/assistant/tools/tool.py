@@ -26,7 +26,7 @@ def about(description: str, **limits: Any) -> msgspec.Meta:
     return msgspec.Meta(description=description, extra_json_schema=limits)
 
 
-class Tool:
+class AssistantTool:
     """`run` is the rest of the definition: its docstring, the type of its `args` and of its result."""
 
     def __init__(self, name: str, title: str, hints: Mapping[str, bool], run: Run) -> None:

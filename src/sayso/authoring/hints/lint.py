@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
 
 from sayso.authoring.hints.listing import ListedTool, read_tool
-from sayso.authoring.hints.suggest import Evidence, HintSuggestion, gather, suggest
+from sayso.authoring.hints.suggest import HintSuggestion, Verbs, gather, suggest
 from sayso.authoring.hints.verbs import learn_naming, only_reads
 from sayso.authoring.hints.vocabulary import ADDS, CHANGES, CONJUNCTIONS, WEB, WRITES
 from sayso.base.text import cut
@@ -100,7 +100,7 @@ def _meaningless(entry: Mapping[str, Any], hints: Mapping[str, Any]) -> Iterator
 
 
 def _doubtful(
-    tool: ListedTool, stated: Mapping[str, bool], evidence: Evidence, suggestion: HintSuggestion | None
+    tool: ListedTool, stated: Mapping[str, bool], evidence: Verbs, suggestion: HintSuggestion | None
 ) -> Iterator[HintFinding]:
     verbs = evidence.named if CONJUNCTIONS.intersection(tool.words) else evidence.named[:1]
     if only_reads(evidence.described):
@@ -133,7 +133,7 @@ def _doubtful(
         )
 
 
-def _reaches_out(tool: ListedTool, evidence: Evidence) -> bool:
+def _reaches_out(tool: ListedTool, evidence: Verbs) -> bool:
     """Stricter than the suggestion: a URL may be only a value to store."""
     verbs = set(evidence.named)
     takes_url = any(argument.words in (["url"], ["urls"]) for argument in tool.arguments)

@@ -26,7 +26,7 @@ from sayso.authoring.hints.vocabulary import (
 )
 
 
-class Evidence(NamedTuple):
+class Verbs(NamedTuple):
     named: list[str]  # the verbs of the name
     described: list[str]  # the verbs of the description, or else of the title
     ways_to_write: list[str]
@@ -38,14 +38,14 @@ class HintSuggestion(NamedTuple):
     reason: str
 
 
-def gather(tool: ListedTool, naming: Naming) -> Evidence:
+def gather(tool: ListedTool, naming: Naming) -> Verbs:
     named = name_verbs(tool, naming)
     described = sentence_verbs(tool.description) or sentence_verbs(tool.title)
     ways = ways_to_write(tool, named_a_read=only_reads(named))
-    return Evidence(named, described, ways, naming.nouns.issuperset(tool.words[:-1]))
+    return Verbs(named, described, ways, naming.nouns.issuperset(tool.words[:-1]))
 
 
-def suggest(tool: ListedTool, evidence: Evidence) -> HintSuggestion | None:
+def suggest(tool: ListedTool, evidence: Verbs) -> HintSuggestion | None:
     """Never a closed world, which nothing in a listing can show and which would let a call run unasked."""
     world = {"openWorldHint": True} if _uses_the_web(tool) else {}
     if reason := _why_read(tool, evidence):
@@ -67,7 +67,7 @@ def _uses_the_web(tool: ListedTool) -> bool:
     return takes_url or bool(WEB.intersection(tool.words))
 
 
-def _why_read(tool: ListedTool, evidence: Evidence) -> str | None:
+def _why_read(tool: ListedTool, evidence: Verbs) -> str | None:
     named, described = evidence.named, evidence.described
     if only_reads(named):
         # "Run a search" agrees with the name; "Create a report" does not.
@@ -99,7 +99,7 @@ def _returns_it(tool: ListedTool, verb: str) -> bool:
     return verb in COMPUTES and bool(taken) and not taken & (FILES | OUTPUTS | IDENTIFIERS)
 
 
-def _is_report(tool: ListedTool, evidence: Evidence) -> bool:
+def _is_report(tool: ListedTool, evidence: Verbs) -> bool:
     last = tool.words[-1] if tool.words else ""
     plural = last.endswith("s") and not last.endswith(("ss", "us"))
     paged = any(PAGING.intersection(argument.words[:1]) for argument in tool.arguments)
@@ -114,7 +114,7 @@ def _is_payload(name: list[str]) -> bool:
     return name[-1] in PAYLOADS and name[0] not in ("include", "max", "show", "with")
 
 
-def _doubts_write(tool: ListedTool, evidence: Evidence) -> bool:
+def _doubts_write(tool: ListedTool, evidence: Verbs) -> bool:
     """As with post_search and run_query, whose first verb says how they are called, not what they do."""
     named, described = evidence.named, evidence.described
     if only_reads(named) or only_reads(described):

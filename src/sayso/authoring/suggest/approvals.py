@@ -29,7 +29,7 @@ _REFUSED = (
 )
 
 
-class Approval:
+class ApprovedCall:
     """A call that a person approved, and that today's rules still ask about."""
 
     def __init__(self, logged: LoggedCall, verdict: Verdict) -> None:
@@ -75,8 +75,8 @@ def _why_no_scope(logged: LoggedCall, verdict: Verdict) -> str:
     return f"no narrow rule is safe for a call that {danger}" if danger else "no narrow rule is safe for them"
 
 
-def approvals(database: Reader, today: CurrentPolicy, wanted: Filter) -> list[Approval]:
-    found: dict[tuple[object, ...], Approval | None] = {}
+def approvals(database: Reader, today: CurrentPolicy, wanted: Filter) -> list[ApprovedCall]:
+    found: dict[tuple[object, ...], ApprovedCall | None] = {}
     for entry in scan(database, replace(wanted, outcome="allowed", answered=True)):
         key = (*identity(entry), entry.facts, entry.reason)
         if key not in found:
@@ -84,7 +84,7 @@ def approvals(database: Reader, today: CurrentPolicy, wanted: Filter) -> list[Ap
             verdict = logged.snapshot.engine.evaluate(
                 logged.call, logged.context, Facts(vouched=logged.vouched)
             )
-            found[key] = Approval(logged, verdict) if verdict.decision == "ask_user" else None
+            found[key] = ApprovedCall(logged, verdict) if verdict.decision == "ask_user" else None
         if approval := found[key]:
             approval.questions += 1
     return [approval for approval in found.values() if approval]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sayso.authoring.suggest.approvals import Approval
+from sayso.authoring.suggest.approvals import ApprovedCall
 from sayso.base.errors import PolicyError
 from sayso.base.jsontext import Json
 from sayso.policy.match import NO
@@ -18,7 +18,7 @@ class Conflict(Exception):
     """Why no such rule can be given."""
 
 
-def place(conditions: Json, approvals: Sequence[Approval]) -> tuple[PolicyRule, list[str]]:
+def place(conditions: Json, approvals: Sequence[ApprovedCall]) -> tuple[PolicyRule, list[str]]:
     """The rule, and the deny and ask rules that it ranks above."""
     in_way = {rule for each in approvals for rule in each.asking_rules if rule.tier in ("user", "workspace")}
     for_one_tool = "toolName" in conditions
@@ -41,7 +41,7 @@ def place(conditions: Json, approvals: Sequence[Approval]) -> tuple[PolicyRule, 
     return rule, sorted(rule.source for rule in outranked)
 
 
-def _rivals(approvals: Sequence[Approval], for_one_tool: bool) -> list[PolicyRule]:
+def _rivals(approvals: Sequence[ApprovedCall], for_one_tool: bool) -> list[PolicyRule]:
     """The user's and the project's deny and ask rules that may concern the same calls."""
     names = Names.of(approvals[0].logged.call)
     snapshots = {approval.logged.snapshot: None for approval in approvals}
@@ -55,7 +55,7 @@ def _rivals(approvals: Sequence[Approval], for_one_tool: bool) -> list[PolicyRul
     ]
 
 
-def _has_already_lost(rule: PolicyRule, approvals: Sequence[Approval]) -> bool:
+def _has_already_lost(rule: PolicyRule, approvals: Sequence[ApprovedCall]) -> bool:
     """Whether the rule takes in every call of the tool, and yet these were asked about: an allowlist."""
     when = rule.conditions
     if when.tests or when.on_hints:

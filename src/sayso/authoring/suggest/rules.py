@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from sayso.authoring.replay.logged import CurrentPolicy, LoggedCall
 from sayso.authoring.replay.outcomes import ReplayEngine, decisions
-from sayso.authoring.suggest.approvals import Approval, approvals, refusals
+from sayso.authoring.suggest.approvals import ApprovedCall, approvals, refusals
 from sayso.authoring.suggest.placement import Conflict, place
 from sayso.base.jsontext import Json
 from sayso.policy.loader import default_rules
@@ -53,7 +53,7 @@ class Advice(NamedTuple):
 class _Candidate:
     conditions: Json
     scope: str
-    approvals: list[Approval] = field(default_factory=list)
+    approvals: list[ApprovedCall] = field(default_factory=list)
     rule: PolicyRule | None = None
     outranks: list[str] = field(default_factory=list)
 
@@ -101,7 +101,7 @@ def suggest(database: Reader, today: CurrentPolicy, wanted: Filter, least: int) 
     )
 
 
-def _candidates(asked: Iterable[Approval], only: Json | None = None) -> list[_Candidate]:
+def _candidates(asked: Iterable[ApprovedCall], only: Json | None = None) -> list[_Candidate]:
     """The commonest first. With `only`, those conditions for any tool become conditions for each tool."""
     found: dict[str, _Candidate] = {}
     for approval in asked:
@@ -115,11 +115,11 @@ def _candidates(asked: Iterable[Approval], only: Json | None = None) -> list[_Ca
     return sorted(found.values(), key=lambda each: -_questions(each.approvals))
 
 
-def _questions(some: Iterable[Approval]) -> int:
+def _questions(some: Iterable[ApprovedCall]) -> int:
     return sum(approval.questions for approval in some)
 
 
-def _suggestion(candidate: _Candidate, spared: set[Approval]) -> RuleSuggestion:
+def _suggestion(candidate: _Candidate, spared: set[ApprovedCall]) -> RuleSuggestion:
     assert candidate.rule
     tools: Counter[tuple[str | None, str]] = Counter()
     for approval in candidate.approvals:
@@ -141,7 +141,7 @@ class _Trial:
         ]
         self._engines: dict[tuple[Snapshot | None, tuple[PolicyRule, ...]], ReplayEngine] = {}
 
-    def spares(self, approval: Approval, accepted: Sequence[_Candidate]) -> bool:
+    def spares(self, approval: ApprovedCall, accepted: Sequence[_Candidate]) -> bool:
         engine = self._engine(approval.logged.snapshot, _rules(accepted))
         return bool(accepted) and decisions(approval.logged, engine) == {("allow",)}
 

@@ -9,7 +9,7 @@ KEEP_ALIVE = b":\n\n"
 _END = 8192  # how much of each end of an oversized event is kept, so that its id can be found
 
 
-class Event(NamedTuple):
+class SseEvent(NamedTuple):
     name: str
     data: bytes
     oversized: bool = False  # then `data` holds only the two ends, for `jsonrpc.too_large`
@@ -29,7 +29,7 @@ class EventReader:
         self._first_line = True
         self._after_cr = False
 
-    def feed(self, chunk: bytes) -> list[Event]:
+    def feed(self, chunk: bytes) -> list[SseEvent]:
         """The events that `chunk` completes. Those with no data, which only carry an id, are left out."""
         if not chunk:
             return []
@@ -67,8 +67,8 @@ class EventReader:
         elif name == b"retry" and value.isdigit() and len(value) < 12:
             self.retry = int(value) / 1000
 
-    def _finish(self) -> Event:
-        event = Event(self._name or "message", *self._data.take())
+    def _finish(self) -> SseEvent:
+        event = SseEvent(self._name or "message", *self._data.take())
         self.last_id, self._name, self._has_data = self._id, "", False
         return event
 

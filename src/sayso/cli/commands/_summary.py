@@ -11,7 +11,7 @@ from sayso.base.jsontext import Json
 from sayso.base.text import cut
 from sayso.cli.commands._history import counted
 from sayso.cli.output import local_time, say
-from sayso.gate.conversation_summary import MOST_LISTED, Stopped, Summary
+from sayso.gate.conversation_summary import MOST_LISTED, QuestionedCall, Summary
 from sayso.inbox.views import timestamp
 
 _SHOWN = 20  # lines of each part
@@ -58,5 +58,5 @@ def _counts(counter: Counter[str]) -> list[str]:
     return [cut(key, 160) + (f"  ({times:,} times)" if times > 1 else "") for key, times in counter.items()]
 
 
-def _answer(question: Stopped) -> str:
+def _answer(question: QuestionedCall) -> str:
     return f"{question.approver or 'someone'} answered {question.answer}" if question.answer else "no answer"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from sayso.clients.hooks.event import NO_OPINION, Event, Reply
+from sayso.clients.hooks.event import NO_OPINION, HookEvent, Reply
 from sayso.clients.hooks.exchange import Exchange
 from sayso.clients.hooks.loaded import Loaded
 from sayso.clients.hooks.notes import CallNote, CallState, Notes
@@ -32,7 +32,7 @@ class HookedCall:
     def __init__(
         self,
         exchange: Exchange,
-        event: Event,
+        event: HookEvent,
         request: Request,
         gate: Gate,
         notes: Notes,

@@ -42,7 +42,7 @@ class Invocation(Struct, frozen=True):
     cwd: str = ""  # the hook's own, for a payload that names no folder
 
 
-class Tool(Struct, frozen=True):
+class HookTool(Struct, frozen=True):
     client_name: str
     args: dict[str, Any]
     builtin: str | None = None  # sayso's name for it; `args` then have sayso's names too
@@ -54,7 +54,7 @@ class Tool(Struct, frozen=True):
     launches: Mapping[str, Launch] | None = None  # how the client reaches its servers, by name
 
 
-class Event(Struct, kw_only=True):
+class HookEvent(Struct, kw_only=True):
     stage: Stage
     client: str
     session: str = ""
@@ -67,7 +67,7 @@ class Event(Struct, kw_only=True):
     subagent_id: str | None = None
     prompt: str | None = None  # only words that a person wrote
     scheduled: str | None = None  # a prompt that this call will have the client submit later
-    tool: Tool | None = None
+    tool: HookTool | None = None
     call_id: str | None = None
     result: Any = None
     failed: bool = False

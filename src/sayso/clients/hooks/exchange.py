@@ -12,7 +12,7 @@ from sayso.base import log
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import loads
 from sayso.clients.hooks.adapters import adapter_for
-from sayso.clients.hooks.event import NO_OPINION, BadPayload, Event, Invocation, Reply, Stage
+from sayso.clients.hooks.event import NO_OPINION, BadPayload, HookEvent, Invocation, Reply, Stage
 
 _MARGIN_SECONDS = 10.0
 _EVENT_NAME = re.compile(rb'"(?:hook_event_name|event)"\s*:\s*"([\w.]*)"')
@@ -28,7 +28,7 @@ class Exchange:
         self.deadline = invocation.started + timeout - margin
         self.wait_until = self.deadline - margin
         self._stage: Stage = "call"  # a payload that is not understood may be about one
-        self._event: Event | Exception
+        self._event: HookEvent | Exception
         try:
             payload = self._parse()
             self._stage = self.adapter.stage(payload)
@@ -50,7 +50,7 @@ class Exchange:
             raise BadPayload("it is not a JSON object")
         return payload
 
-    async def answer(self, handle: Callable[[Exchange, Event], Awaitable[Reply]]) -> bytes:
+    async def answer(self, handle: Callable[[Exchange, HookEvent], Awaitable[Reply]]) -> bytes:
         try:
             if isinstance(self._event, Exception):
                 raise self._event

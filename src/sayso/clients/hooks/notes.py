@@ -18,7 +18,7 @@ from msgspec import Struct, structs
 
 from sayso.base.errors import SaysoError
 from sayso.base.jsontext import dumps
-from sayso.clients.hooks.event import Event
+from sayso.clients.hooks.event import HookEvent
 from sayso.state.audit.chain import Entry
 from sayso.state.config.home import make_private
 
@@ -58,7 +58,7 @@ def hooks_folder(home: Path) -> Path:
 class Notes:
     """The notes of one session."""
 
-    def __init__(self, home: Path, event: Event) -> None:
+    def __init__(self, home: Path, event: HookEvent) -> None:
         self._home = home
         self._folder = home / "hooks" / f"notes-{FORMAT}" / _digest([event.client, event.session])
 
@@ -71,12 +71,12 @@ class Notes:
     def set_first_folder(self, folder: str) -> None:
         self._write("folder", os.fsencode(folder))
 
-    def add(self, event: Event, note: CallNote) -> Path:
+    def add(self, event: HookEvent, note: CallNote) -> Path:
         name = f"{_call_key(event)}.{_digest(event.call_id or note.row.id)}"
         self._write(name, dumps(note))
         return self._folder / name
 
-    def find(self, event: Event) -> tuple[Path, CallNote] | None:
+    def find(self, event: HookEvent) -> tuple[Path, CallNote] | None:
         """By the call's id. Where the payload has none, the latest call with the same tool and arguments."""
         if event.call_id:  # the arguments may have changed since: a person can edit them in the dialog
             found = self._read(f".{_digest(event.call_id)}")
@@ -144,7 +144,7 @@ class ScheduledPrompts:
         return any(f"{size}-{_digest(end)}" in names for size in sizes for end in (text[:size], text[-size:]))
 
 
-def _call_key(event: Event) -> str:
+def _call_key(event: HookEvent) -> str:
     assert event.tool
     return _digest([event.subagent_id, event.cwd, event.tool.client_name, event.tool.args])
 

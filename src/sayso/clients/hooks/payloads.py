@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from sayso.clients.hooks.event import BadPayload, Tool
+from sayso.clients.hooks.event import BadPayload, HookTool
 
 Payload = Mapping[str, Any]
 
@@ -56,11 +56,11 @@ def folder(payload: Payload, key: str) -> str:
     return path
 
 
-def builtin(name: str, client_name: str, given: Payload, /, **judged: Any) -> Tool:
+def builtin(name: str, client_name: str, given: Payload, /, **judged: Any) -> HookTool:
     """The client's other arguments stay, for rules that name them and for the person who is asked."""
     args = {key: value for key, value in judged.items() if value is not None}
     args |= {key: value for key, value in given.items() if key not in _JUDGED and key not in args}
-    return Tool(client_name, args, name)
+    return HookTool(client_name, args, name)
 
 
 def system_shell() -> str | None:
@@ -68,7 +68,7 @@ def system_shell() -> str | None:
     return "powershell" if sys.platform == "win32" else None
 
 
-def listing(client_name: str, given: Payload, path: str | None, pattern: str) -> Tool:
+def listing(client_name: str, given: Payload, path: str | None, pattern: str) -> HookTool:
     """A search for file names. The pattern itself can lead out of `path`, as in `../*` or `/etc/*`."""
     fixed = re.split(r"[*?\[{(!]", pattern)[0]
     start = fixed[: max(fixed.rfind("/"), fixed.rfind(os.sep)) + 1]

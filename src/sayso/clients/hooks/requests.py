@@ -10,7 +10,7 @@ from msgspec import structs
 
 from sayso.clients.hooks import CLIENTS
 from sayso.clients.hooks.adapters import adapter_for
-from sayso.clients.hooks.event import Event
+from sayso.clients.hooks.event import HookEvent
 from sayso.clients.hooks.servers import Origin
 from sayso.gate.conversations import Conversation
 from sayso.gate.definitions import ToolList, digest_of
@@ -24,7 +24,7 @@ _BUILT_IN = "built-in"  # one identity in every client, so that they share their
 _NAMES = ("shell", "read", "search", "write", "edit", "fetch", "web_search")
 
 
-def builtin_request(event: Event, snapshot: Snapshot, conversation: Conversation | None) -> Request:
+def builtin_request(event: HookEvent, snapshot: Snapshot, conversation: Conversation | None) -> Request:
     tool = event.tool
     assert tool
     # A tool that merely has one of sayso's names, such as a plugin's `search`, is not that tool.
@@ -45,7 +45,7 @@ def builtin_request(event: Event, snapshot: Snapshot, conversation: Conversation
 
 
 def mcp_requests(
-    event: Event,
+    event: HookEvent,
     snapshot: Snapshot,
     conversation: Conversation | None,
     origin: Origin,
@@ -87,14 +87,14 @@ def as_interactive(request: Request) -> Request:
     )
 
 
-def _mode(event: Event, snapshot: Snapshot, *, builtin: bool) -> Mode:
+def _mode(event: HookEvent, snapshot: Snapshot, *, builtin: bool) -> Mode:
     if event.mode == "plan":  # the client enforces that itself, and lets the agent write its plan
         return "plan" if snapshot.mode == "plan" else "default"
     is_overruled = snapshot.mode_is_set and not (builtin and snapshot.mode == "yolo")
     return snapshot.mode if is_overruled else event.mode
 
 
-def _context(event: Event, snapshot: Snapshot, *, builtin: bool) -> Context:
+def _context(event: HookEvent, snapshot: Snapshot, *, builtin: bool) -> Context:
     context = snapshot.context()
     mode = _mode(event, snapshot, builtin=builtin)
     return structs.replace(
@@ -102,7 +102,7 @@ def _context(event: Event, snapshot: Snapshot, *, builtin: bool) -> Context:
     )
 
 
-def _caller(event: Event) -> Caller:
+def _caller(event: HookEvent) -> Caller:
     return Caller(f"hook:{event.client}:{event.session}", event.client)
 
 

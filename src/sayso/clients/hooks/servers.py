@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sayso.clients.client import Client, Unsupported
 from sayso.clients.hooks.adapters.adapter import Adapter
-from sayso.clients.hooks.event import Tool
+from sayso.clients.hooks.event import HookTool
 from sayso.clients.launch import Launch, Wrapper
 from sayso.clients.setup.discover import Survey, project_folders
 
@@ -33,13 +33,13 @@ def has_own_gate(launch: Launch) -> bool:
     return at > 0 and Wrapper.parse((*launch.command[:at], *launch.command[at + 1 :])) is not None
 
 
-class Servers:
+class ServerLists:
     """Clients' server lists, read again when a file changes. Claude Code's can have megabytes."""
 
     def __init__(self) -> None:
         self._cache: dict[tuple[str, Path], tuple[object, Mapping[str, list[Launch]]]] = {}
 
-    def origins(self, adapter: Adapter, tool: Tool, folder: Path) -> list[Origin]:
+    def origins(self, adapter: Adapter, tool: HookTool, folder: Path) -> list[Origin]:
         """More than one if the name is ambiguous, and none if it is not an MCP tool after all."""
         if tool.launches is not None:
             listed: Mapping[str, list[Launch]] = {name: [launch] for name, launch in tool.launches.items()}

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from sayso.clients.hooks import processes
 from sayso.clients.hooks.call import HookedCall, close_unfinished
-from sayso.clients.hooks.event import NO_OPINION, PROBE_REPLY, PROBE_SESSION, Event, Reply
+from sayso.clients.hooks.event import NO_OPINION, PROBE_REPLY, PROBE_SESSION, HookEvent, Reply
 from sayso.clients.hooks.exchange import Exchange
 from sayso.clients.hooks.loaded import Loaded, OpenStore
 from sayso.clients.hooks.notes import Notes, ScheduledPrompts
 from sayso.clients.hooks.requests import builtin_request, mcp_requests
-from sayso.clients.hooks.servers import Servers
+from sayso.clients.hooks.servers import ServerLists
 from sayso.gate.conversations import Conversation, conversation_id
 from sayso.gate.request import Request
 from sayso.policy.project import find_project
@@ -24,9 +24,9 @@ _STRICTNESS = ("allow", "ask_user", "deny")
 
 class Service:
     def __init__(self, home: Path) -> None:
-        self._home, self._loaded, self._servers = home, Loaded(home), Servers()
+        self._home, self._loaded, self._servers = home, Loaded(home), ServerLists()
 
-    async def handle(self, exchange: Exchange, event: Event) -> Reply:
+    async def handle(self, exchange: Exchange, event: HookEvent) -> Reply:
         """Raises SaysoError if the policy or the store is broken."""
         notes = Notes(self._home, event)
         folder = _first_folder(event, notes)
@@ -72,7 +72,7 @@ class Service:
         self._loaded.close()
 
 
-def _first_folder(event: Event, notes: Notes) -> Path:
+def _first_folder(event: HookEvent, notes: Notes) -> Path:
     """Where the session began. Its rules and its project stay the same when the agent changes folder."""
     folder = event.folder or (
         None if event.stage == "start" and not event.compacted else notes.first_folder()
@@ -84,7 +84,7 @@ def _first_folder(event: Event, notes: Notes) -> Path:
 
 async def _follow(
     exchange: Exchange,
-    event: Event,
+    event: HookEvent,
     snapshot: Snapshot,
     opened: OpenStore,
     conversation: Conversation,
@@ -102,7 +102,7 @@ async def _follow(
         await opened.store.read(conversation.user_said, event.prompt)
 
 
-def _tie(exchange: Exchange, event: Event, folder: Path, conversation: str, ties: Ties) -> None:
+def _tie(exchange: Exchange, event: HookEvent, folder: Path, conversation: str, ties: Ties) -> None:
     """Tell the gateway of the conversation and the mode that a wrapped server's call comes with."""
     assert event.tool
     if exchange.adapter.passes_call_id and event.call_id:

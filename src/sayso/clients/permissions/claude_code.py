@@ -16,7 +16,7 @@ from sayso.clients.permissions.model import (
     DENY,
     Keys,
     Permissions,
-    Sources,
+    PermissionSources,
     Untranslatable,
     rule_name,
     table,
@@ -41,7 +41,7 @@ _TOOLS = {
 _DOMAIN = re.compile(r"domain:((?:\*\.)?[\w-]+(?:\.[\w-]+)*)\.?")
 
 
-def read(sources: Sources) -> Iterator[Permissions]:
+def read(sources: PermissionSources) -> Iterator[Permissions]:
     user_file = claude_folder() / "settings.json"
     yield _read_files(sources, [user_file], None)
     known = table(sources.open(client.user_files()[0]).get(("projects",)))
@@ -60,7 +60,7 @@ def read(sources: Sources) -> Iterator[Permissions]:
         yield found
 
 
-def _read_files(sources: Sources, files: list[Path], project: Path | None) -> Permissions:
+def _read_files(sources: PermissionSources, files: list[Path], project: Path | None) -> Permissions:
     found, limited = Permissions(project), set()
     for file in files:
         settings = table(sources.open(file).get(("permissions",)))
@@ -70,7 +70,9 @@ def _read_files(sources: Sources, files: list[Path], project: Path | None) -> Pe
     return found
 
 
-def carry(found: Permissions, settings: dict[str, object], source: Path, sources: Sources) -> set[str]:
+def carry(
+    found: Permissions, settings: dict[str, object], source: Path, sources: PermissionSources
+) -> set[str]:
     """Adds one `permissions` table to `found`. Returns the kinds that have a deny or an ask left out."""
     limited = set()
     extra = [_folder(name, found.project) for name in texts(settings.get("additionalDirectories"))]
@@ -126,7 +128,7 @@ def _folder(name: str, project: Path | None) -> str | None:
     return os.path.normpath(project / name) if project else None
 
 
-def _mcp_keys(name: str, content: str, decision: str, sources: Sources) -> Keys:
+def _mcp_keys(name: str, content: str, decision: str, sources: PermissionSources) -> Keys:
     server, _, tool = name.removeprefix("mcp__").partition("__")
     if content or not server:
         raise Untranslatable("Claude Code does not apply a rule of this form")

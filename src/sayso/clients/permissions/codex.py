@@ -20,7 +20,7 @@ from sayso.clients.permissions.model import (
     DENY,
     LOOSE,
     Permissions,
-    Sources,
+    PermissionSources,
     rule_name,
     table,
     texts,
@@ -30,7 +30,7 @@ _DECISIONS = {"allow": ALLOW, "prompt": ASK, "forbidden": DENY}
 _MOST_PREFIXES = 500
 
 
-def read(sources: Sources) -> Iterator[Permissions]:
+def read(sources: PermissionSources) -> Iterator[Permissions]:
     yield _read_folder(sources, codex_folder(), None)
     projects = table(sources.open(codex_folder() / "config.toml").get(("projects",)))
     levels = {os.path.realpath(name): table(state).get("trust_level") for name, state in projects.items()}
@@ -45,7 +45,7 @@ def read(sources: Sources) -> Iterator[Permissions]:
             yield found
 
 
-def _read_folder(sources: Sources, folder: Path, project: Path | None) -> Permissions:
+def _read_folder(sources: PermissionSources, folder: Path, project: Path | None) -> Permissions:
     found = Permissions(project)
     config = sources.open(folder / "config.toml")
     for name, entry in table(config.get(("mcp_servers",))).items():

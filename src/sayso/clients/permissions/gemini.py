@@ -8,13 +8,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sayso.clients.formats.gemini import gemini_folder
-from sayso.clients.permissions.model import ALLOW, DENY, Permissions, Sources, rule_name, table, texts
+from sayso.clients.permissions.model import (
+    ALLOW,
+    DENY,
+    Permissions,
+    PermissionSources,
+    rule_name,
+    table,
+    texts,
+)
 from sayso.clients.setup.import_gemini import gemini_trusts
 
 _COMMAND = re.compile(r"(?:run_shell_command|ShellTool)\((.*\S.*)\)")
 
 
-def read(sources: Sources) -> Iterator[Permissions]:
+def read(sources: PermissionSources) -> Iterator[Permissions]:
     yield _read_file(sources, gemini_folder() / "settings.json", None)
     for folder in sources.folders:
         if (folder / ".gemini").resolve() != gemini_folder().resolve():
@@ -27,7 +35,7 @@ def read(sources: Sources) -> Iterator[Permissions]:
             yield found
 
 
-def _read_file(sources: Sources, file: Path, project: Path | None) -> Permissions:
+def _read_file(sources: PermissionSources, file: Path, project: Path | None) -> Permissions:
     found, settings = Permissions(project), sources.open(file)
     for name, entry in table(settings.get(("mcpServers",))).items():
         known = (rule_name(one) for one in sources.servers if one.name == name)

@@ -60,7 +60,7 @@ class Permissions:
         self.left_out += [LeftOut(text, reason) for text in dict.fromkeys(one.text for one in dropped)]
 
 
-class Sources(NamedTuple):
+class PermissionSources(NamedTuple):
     open: Callable[[Path], SettingsFile]  # a file as the user wrote it, without what setup put in
     servers: list[ClientServer]  # this client's
     folders: list[Path]  # the working folder, and its parents up to the root of its repository

@@ -18,7 +18,7 @@ from sayso.clients.permissions.model import (
     STRICT,
     Keys,
     Permissions,
-    Sources,
+    PermissionSources,
     Untranslatable,
     rule_name,
     table,
@@ -35,7 +35,7 @@ _BUILT_IN = {  # its name there: the kind, and sayso's tools
 _SPAN = (STRICT - LOOSE) // 2 - 1  # the priorities for the user's rules, and as many again for a project's
 
 
-def read(sources: Sources) -> Iterator[Permissions]:
+def read(sources: PermissionSources) -> Iterator[Permissions]:
     user_files = client.user_files()
     user = _read_files(sources, user_files, None)
     yield user
@@ -68,7 +68,7 @@ def _only_tighten(project: Permissions, user: Permissions) -> None:
             project.carried[number] = one._replace(priority=priority)
 
 
-def _read_files(sources: Sources, files: list[Path], project: Path | None) -> Permissions:
+def _read_files(sources: PermissionSources, files: list[Path], project: Path | None) -> Permissions:
     found = Permissions(project)
     tools: dict[str, Any] = {}
     permission: dict[str, Any] = {}
@@ -96,7 +96,9 @@ def _read_files(sources: Sources, files: list[Path], project: Path | None) -> Pe
     return found
 
 
-def _carry(found: Permissions, key: str, pattern: str, decision: str, text: str, sources: Sources) -> None:
+def _carry(
+    found: Permissions, key: str, pattern: str, decision: str, text: str, sources: PermissionSources
+) -> None:
     if not key.strip("*") and not pattern.strip("*"):
         found.carried.clear()  # it overrides all before it
         if decision != ASK:  # which is what sayso does anyway
@@ -147,7 +149,7 @@ def _built_in_keys(kind: str, tools: list[str], pattern: str, decision: str) -> 
     return {"toolName": tools} | ({} if whole else {key: {"glob": globs}})
 
 
-def _mcp_keys(key: str, decision: str, sources: Sources) -> list[Keys]:
+def _mcp_keys(key: str, decision: str, sources: PermissionSources) -> list[Keys]:
     """opencode joins a server's name and a tool's with `_`, and matches the whole."""
     start = re.split(r"[*?]", key)[0]
     found: list[Keys] = []

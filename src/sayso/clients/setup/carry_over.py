@@ -12,14 +12,14 @@ from sayso.clients.client import Client, ClientServer
 from sayso.clients.editing.document import SettingsFile
 from sayso.clients.formats import all_clients
 from sayso.clients.permissions import claude_code, codex, gemini, opencode
-from sayso.clients.permissions.model import ALLOW, Permissions, Sources
+from sayso.clients.permissions.model import ALLOW, Permissions, PermissionSources
 from sayso.clients.permissions.policy_file import policy_text
 from sayso.clients.setup.discover import Survey, project_folders
 from sayso.clients.setup.namesakes import namesake
 from sayso.clients.setup.record import Record, digest
 from sayso.state.config.trust import Trust, key
 
-READERS: dict[str, Callable[[Sources], Iterator[Permissions]]] = {
+READERS: dict[str, Callable[[PermissionSources], Iterator[Permissions]]] = {
     "claude-code": claude_code.read,
     "codex": codex.read,
     "gemini": gemini.read,
@@ -53,7 +53,7 @@ def carried_files(
         return any(entry and entry.trusted for entry in entries)
 
     open_file = _users_view(client, survey, record, wrapped_before)
-    sources = Sources(open_file, servers, project_folders(survey.folder), is_trusted)
+    sources = PermissionSources(open_file, servers, project_folders(survey.folder), is_trusted)
     # The rules reach the clients that setup was not asked about, too.
     everyone = (
         survey

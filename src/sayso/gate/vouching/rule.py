@@ -21,12 +21,12 @@ class Known(Protocol):
         """`unless_after` is a fact that must not have come first."""
 
 
-class Finding(NamedTuple):
+class VouchResult(NamedTuple):
     vouched: bool
     doubted: tuple[Value, ...] = ()  # may be empty when the call only lacks a value from the person
 
 
-def vouch(action: Action, known: Known) -> Finding:
+def vouch(action: Action, known: Known) -> VouchResult:
     values = values_of(action)
     graded = [(value, _grade(value, action, known)) for value in values if value.kind != "prose"]
     enough = ("said", "own") if action.effect == "destructive" else ("said", "own", "seen")
@@ -35,22 +35,22 @@ def vouch(action: Action, known: Known) -> Finding:
         value for value, grade in graded if grade not in enough and (value.kind, grade) != ("number", "seen")
     ]
     if doubted:
-        return Finding(False, tuple(sorted(doubted, key=lambda value: value.kind != "address")))
+        return VouchResult(False, tuple(sorted(doubted, key=lambda value: value.kind != "address")))
     aims = [
         grade for value, grade in graded if value.kind in ("address", "name", "id") and not value.in_prose
     ]
     if action.effect == "destructive":
-        return Finding("said" in aims)
+        return VouchResult("said" in aims)
     if aims or action.effect == "read":
-        return Finding(True)
+        return VouchResult(True)
     prose = [value for value in values if value.kind == "prose"]
     if any(_is_said_prose(value.text, known) for value in prose):
-        return Finding(True)
+        return VouchResult(True)
     # A place may be described freely. One that a record holds is as good as a name.
     places = (shapes.canonical(value.text) for value in prose if role_of(value.argument) == "place")
     if any(_was_seen(place, known) for place in places):
-        return Finding(True)
-    return Finding(False, tuple(prose))
+        return VouchResult(True)
+    return VouchResult(False, tuple(prose))
 
 
 def _grade(value: Value, action: Action, known: Known) -> Grade:

@@ -71,11 +71,11 @@ class HttpServer:
         self._draining, deadline = True, time.monotonic() + _DRAIN_SECONDS
         while running := self._running():
             self._gateway.gate.release_holds()
-            for exchange in running:
-                if exchange.method == "subscriptions/listen":
-                    exchange.complete({"_meta": {SUBSCRIPTION_KEY: exchange.id}})
+            for incoming in running:
+                if incoming.method == "subscriptions/listen":
+                    incoming.complete({"_meta": {SUBSCRIPTION_KEY: incoming.id}})
                 elif time.monotonic() > deadline:
-                    _break_off(exchange, "it shut down before the server answered")
+                    _break_off(incoming, "it shut down before the server answered")
             await asyncio.sleep(0.05)
         for id in list(self._sessions):
             self._end(id)
@@ -84,7 +84,7 @@ class HttpServer:
 
     def _running(self) -> list[OpenRequest]:
         sessions = {*self._sessions.values(), *(session for session, _ in self._open.values())}
-        return [exchange for session in sessions for exchange in session.exchanges.values()]
+        return [incoming for session in sessions for incoming in session.open_requests.values()]
 
     def _close_revoked(self) -> None:
         """End all that a revoked token began. A JWT that runs out loses only its standing streams."""
@@ -99,9 +99,11 @@ class HttpServer:
             return
         for response, (session, identity) in list(self._open.items()):
             if identity in revoked or identity.expires < now:
-                for exchange in [one for one in session.exchanges.values() if one.send_back == response.put]:
-                    if identity in revoked or exchange.method == "subscriptions/listen":
-                        _break_off(exchange, "the caller's token is no longer valid")
+                for incoming in [
+                    one for one in session.open_requests.values() if one.send_back == response.put
+                ]:
+                    if identity in revoked or incoming.method == "subscriptions/listen":
+                        _break_off(incoming, "the caller's token is no longer valid")
                 if self._streams.get(session) is response:
                     response.close()
         for id in [id for id, identity in self._identities.items() if identity in revoked]:
@@ -149,17 +151,17 @@ class HttpServer:
         self._open[response] = session, identity
         try:
             dispatch.on_message(gateway, session, message, response.put, headers if modern else None)
-            exchange = session.exchanges.get(message.id)
-            if exchange and exchange.send_back == response.put:
-                exchange.on_silence = response.close
+            incoming = session.open_requests.get(message.id)
+            if incoming and incoming.send_back == response.put:
+                incoming.on_silence = response.close
             await response.deliver()
         finally:
             del self._open[response]
             # Closing the stream is how a modern client cancels. A legacy call runs on once it has started,
             # but one that still waits must not run for a client that cannot hear the result.
-            exchange = session.exchanges.get(message.id)
-            if exchange and exchange.send_back == response.put and (modern or not exchange.forwarded):
-                exchange.cancel("the client has gone")
+            incoming = session.open_requests.get(message.id)
+            if incoming and incoming.send_back == response.put and (modern or not incoming.forwarded):
+                incoming.cancel("the client has gone")
 
     def _recheck_auth(self, message: Message, identity: Identity) -> None:
         """Now that the body is here, which a client can put off for as long as it likes. Raises HttpError."""
@@ -180,7 +182,7 @@ class HttpServer:
     async def _read(self, headers: Headers, receive: Receive) -> Message:
         limits = self._gateway.limits
         length = headers.get("content-length", "")
-        with suppress(asgi.TooLarge):
+        with suppress(asgi.BodyTooLarge):
             if not (length.isdecimal() and int(length) > limits.max_message_bytes):
                 return jsonrpc.decode(
                     await asgi.read_body(receive, limits.max_message_bytes),
@@ -210,7 +212,7 @@ class HttpServer:
         if len(self._sessions) >= limit:
             # Many clients never end their sessions, so the stalest idle one makes room.
             idle = (
-                id for id, one in self._sessions.items() if not one.exchanges and one not in self._streams
+                id for id, one in self._sessions.items() if not one.open_requests and one not in self._streams
             )
             if (stalest := next(idle, None)) is None:
                 raise HttpError(503, f"too many sessions are open (limits.maxSessions = {limit})")
@@ -248,7 +250,7 @@ def _leaving() -> HttpError:
     return HttpError(503, "sayso is shutting down", [(b"retry-after", b"1"), (b"connection", b"close")])
 
 
-def _break_off(exchange: OpenRequest, why: str) -> None:
-    fate = ". The call may have run." if exchange.forwarded and exchange.method == "tools/call" else ""
-    exchange.send_back(jsonrpc.failure(exchange.id, RpcError(INTERNAL_ERROR, f"sayso: {why}{fate}")))
-    exchange.cancel(why)
+def _break_off(incoming: OpenRequest, why: str) -> None:
+    fate = ". The call may have run." if incoming.forwarded and incoming.method == "tools/call" else ""
+    incoming.send_back(jsonrpc.failure(incoming.id, RpcError(INTERNAL_ERROR, f"sayso: {why}{fate}")))
+    incoming.cancel(why)

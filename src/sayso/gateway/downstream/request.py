@@ -30,7 +30,7 @@ LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "e
 
 class ClientRequest:
     """A legacy server waits for its question to be answered, while a modern client expects the request to
-    end and retries it. Between the two the exchange is parked: alive, but attached to no request."""
+    end and retries it. Between the two this is parked: alive, but with no request id to answer."""
 
     on_cancel: Callable[[str | None], None] | None = None
     on_silence: Callable[[], None] | None = None  # it was cancelled, so no answer will come
@@ -61,7 +61,7 @@ class ClientRequest:
         self.id, self.method, self.params = id, method, params
         self.send_back = send_back
         self.caller = session.caller(client)
-        session.exchanges[id] = self
+        session.open_requests[id] = self
         gateway.in_flight += 1
 
     @property
@@ -168,7 +168,7 @@ class ClientRequest:
             retry.params,
             retry.send_back,
         )
-        self.session.exchanges[self.id] = self
+        self.session.open_requests[self.id] = self
         for key, response in table(retry.params, "inputResponses").items():
             if self._inputs and key in self._inputs and not (answer := self._inputs.pop(key)[1]).done():
                 answer.set_result(response)
@@ -186,7 +186,7 @@ class ClientRequest:
             asyncio.get_running_loop().call_later(QUESTION_SECONDS, self.cancel, "timed out"),
         )
         self.gateway.parked[state] = self
-        del self.session.exchanges[self.id]
+        del self.session.open_requests[self.id]
         requests = {key: request for key, (request, _) in self._inputs.items()}
         result = {"resultType": "input_required", "inputRequests": requests, "requestState": state}
         self.send_back(jsonrpc.response(self.id, result))
@@ -206,7 +206,7 @@ class ClientRequest:
             del self.gateway.parked[self._parking[0]]
             self._parking = None
         else:
-            del self.session.exchanges[self.id]
+            del self.session.open_requests[self.id]
         if self._inputs:
             for _, answer in self._inputs.values():
                 if not answer.done():

@@ -51,7 +51,7 @@ class Session:
         self.conversation = Conversation() if id else None
         self.client = ClientInfo(LEGACY[0])  # as it said in `initialize`
         self.initialized = self.spoke_modern = self.closed = False
-        self.exchanges: dict[RequestId, OpenRequest] = {}
+        self.open_requests: dict[RequestId, OpenRequest] = {}
         self.forms: set[str] = set()  # questions that went to a modern client, whose retry is still to come
         self.pause: Callable[[bool], None] = _ignore  # stops reading from the client
         self._asked: dict[RequestId, asyncio.Future[Any]] = {}

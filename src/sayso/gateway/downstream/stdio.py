@@ -47,7 +47,7 @@ class StdioServer:
 
     async def _answer_the_rest(self) -> None:
         """A script may close stdin and still read the answers. Nobody is left to wait for a person."""
-        requests, deadline = self._session.exchanges, time.monotonic() + _LINGER_SECONDS
+        requests, deadline = self._session.open_requests, time.monotonic() + _LINGER_SECONDS
         while not self._stop.is_set() and self._writer.has_reader():
             for id, request in list(requests.items()):
                 if request.method == "subscriptions/listen":
@@ -66,7 +66,7 @@ class StdioServer:
             await asyncio.sleep(0.01)
 
     def _give_up(self, id: RequestId, reason: str) -> None:
-        self._session.exchanges[id].cancel()
+        self._session.open_requests[id].cancel()
         self._send(jsonrpc.failure(id, RpcError(jsonrpc.INTERNAL_ERROR, f"sayso: {reason}")))
 
     def _on_line(self, line: bytes) -> None:

@@ -28,8 +28,8 @@ from sayso.state.questions import Question, QuestionDetails
 _KNOWN = frozenset(("name", "arguments", "_meta"))
 
 
-def call_tool(exchange: ClientRequest) -> None:
-    params = exchange.params
+def call_tool(incoming: ClientRequest) -> None:
+    params = incoming.params
     name, args = params.get("name"), params.get("arguments")
     if not isinstance(name, str) or not (args is None or isinstance(args, dict)):
         raise RpcError(INVALID_PARAMS, "tools/call needs a name, and arguments that are an object")
@@ -38,44 +38,44 @@ def call_tool(exchange: ClientRequest) -> None:
     if not plain and any(key not in _KNOWN and key.casefold() in _KNOWN for key in params):
         raise RpcError(INVALID_PARAMS, "tools/call has a second spelling of name or arguments")
     record = None
-    if (plain or params.get("requestState") is None) and (route := live_route(exchange, name)):
-        record = exchange.gateway.gate.check(_request(exchange, route))
+    if (plain or params.get("requestState") is None) and (route := live_route(incoming, name)):
+        record = incoming.gateway.gate.check(_request(incoming, route))
         if record and record.outcome == "allowed":
-            AllowedCall(exchange, route, record, params).send()
+            AllowedCall(incoming, route, record, params).send()
             return
         if record and record.outcome == "denied":
-            _refuse(exchange, record)
+            _refuse(incoming, record)
             return
-    _WaitingCall(exchange, name).start(record)
+    _WaitingCall(incoming, name).start(record)
 
 
-def _request(exchange: ClientRequest, route: Route) -> Request:
-    args, session = exchange.params.get("arguments"), exchange.session
-    if exchange.headers is not None and route.mirrored:
-        check_param_headers(exchange.headers, route.tool.definition, args)
-    if "_meta" in exchange.params or route.tool.uses_vouching or session.has_hooks_without_ids:
-        return joining.request_for(exchange, route)
-    return route.tool.request(args or {}, exchange.caller, session.subagent, session.conversation)
+def _request(incoming: ClientRequest, route: Route) -> Request:
+    args, session = incoming.params.get("arguments"), incoming.session
+    if incoming.headers is not None and route.mirrored:
+        check_param_headers(incoming.headers, route.tool.definition, args)
+    if "_meta" in incoming.params or route.tool.uses_vouching or session.has_hooks_without_ids:
+        return joining.request_for(incoming, route)
+    return route.tool.request(args or {}, incoming.caller, session.subagent, session.conversation)
 
 
-def _refuse(exchange: ClientRequest, record: CallRecord) -> None:
-    exchange.record = record
-    exchange.complete(tool_error(record.refusal()))
+def _refuse(incoming: ClientRequest, record: CallRecord) -> None:
+    incoming.record = record
+    incoming.complete(tool_error(record.refusal()))
 
 
 class AllowedCall(UpstreamRequest):
-    def __init__(self, exchange: ClientRequest, route: Route, record: CallRecord, params: Json) -> None:
+    def __init__(self, incoming: ClientRequest, route: Route, record: CallRecord, params: Json) -> None:
         if route.tool.shown_as:
             params = {**params, "name": route.tool.name}
         if route.to_assistant:  # always set, so that no client can choose it
             conversation = record.request.conversation
             origin = {
-                PRINCIPAL_KEY: exchange.caller.principal,
+                PRINCIPAL_KEY: incoming.caller.principal,
                 CONVERSATION_KEY: conversation and conversation.id,
             }
             params = {**params, "_meta": {**table(params, "_meta"), **origin}}
-        UpstreamRequest.__init__(self, exchange, route.upstream, route.connection, params)
-        self._route, self._record, exchange.record = route, record, record
+        UpstreamRequest.__init__(self, incoming, route.upstream, route.connection, params)
+        self._route, self._record, incoming.record = route, record, record
 
     def headers(self) -> Mapping[str, str] | None:
         if not self._route.mirrored:
@@ -83,21 +83,21 @@ class AllowedCall(UpstreamRequest):
         return param_headers(self._route.tool.definition, self.params.get("arguments"))
 
     def ended(self, status: str, result: Json | Raw | None) -> asyncio.Future[bool] | None:
-        gate, record = self.exchange.gateway.gate, self._record
+        gate, record = self.incoming.gateway.gate, self._record
         if record.request.tool.uses_vouching:
             return gate.finish_without_waiting(record, status, result)
         gate.finish(record, status)
         return None
 
     async def reconnect(self) -> bool:
-        exchange, before = self.exchange, self._record
-        route = self._route = await find_route(exchange, exchange.params["name"])
+        incoming, before = self.incoming, self._record
+        route = self._route = await find_route(incoming, incoming.params["name"])
         self.upstream, self.connection = route.upstream, route.connection
-        record = await exchange.gateway.gate.next_round(
-            before.id, before.request.key_across_rounds(), _request(exchange, route)
+        record = await incoming.gateway.gate.next_round(
+            before.id, before.request.key_across_rounds(), _request(incoming, route)
         )
         if record.outcome != "allowed":
-            _refuse(exchange, record)
+            _refuse(incoming, record)
         return record.outcome == "allowed"
 
     async def hand_back(self, result: Json) -> Json:
@@ -107,7 +107,7 @@ class AllowedCall(UpstreamRequest):
         )
         return {
             **result,
-            "requestState": await self.exchange.gateway.gate.suspend(self.exchange.binding(), left_off),
+            "requestState": await self.incoming.gateway.gate.suspend(self.incoming.binding(), left_off),
         }
 
 
@@ -116,28 +116,28 @@ class _WaitingCall:
 
     _route: Route
 
-    def __init__(self, exchange: ClientRequest, name: str) -> None:
-        self._exchange, self._name, self._gate = exchange, name, exchange.gateway.gate
+    def __init__(self, incoming: ClientRequest, name: str) -> None:
+        self._incoming, self._name, self._gate = incoming, name, incoming.gateway.gate
 
     def start(self, checked: CallRecord | None) -> None:
         """`checked` is the pending record of a call that the gate has seen already."""
         if checked:  # a task that is cancelled before its first step runs none of its code
-            self._exchange.on_cancel = lambda _: self._gate.cancel(checked)
-        self._exchange.run(self._run(checked))
+            self._incoming.on_cancel = lambda _: self._gate.cancel(checked)
+        self._incoming.run(self._run(checked))
 
     async def _run(self, checked: CallRecord | None) -> None:
-        exchange, gate, params = self._exchange, self._gate, self._exchange.params
+        incoming, gate, params = self._incoming, self._gate, self._incoming.params
         if not gate.store.local:
-            await joining.look_ahead(exchange)
+            await joining.look_ahead(incoming)
         if checked:
-            exchange.on_cancel = None
+            incoming.on_cancel = None
             record = await gate.approve(checked, self._options())
         elif (state := params.get("requestState")) is None:
             denial = await self._denial_behind_busy_server()
             record = denial or await gate.admit(await self._first_request(), self._options())
         else:
             request = await self._first_request()
-            if not (left_off := await gate.redeem(exchange.binding(), state)):
+            if not (left_off := await gate.redeem(incoming.binding(), state)):
                 raise bad_state()
             if left_off.key:
                 record = await gate.next_round(left_off.call, left_off.key, request)
@@ -149,67 +149,67 @@ class _WaitingCall:
             else:
                 record = await gate.admit(request, self._options(left_off))
                 params = without_round(params)
-        exchange.holding = False
+        incoming.holding = False
         if record.question and record.question.form:
             await self._return_form(record, record.question)
         elif record.outcome == "allowed":
-            AllowedCall(exchange, self._route, record, params).send()
+            AllowedCall(incoming, self._route, record, params).send()
         else:
-            _refuse(exchange, record)
+            _refuse(incoming, record)
 
     async def _denial_behind_busy_server(self) -> CallRecord | None:
-        route = route_of_busy_server(self._exchange, self._name)
-        return await self._gate.deny_by_rules(_request(self._exchange, route)) if route else None
+        route = route_of_busy_server(self._incoming, self._name)
+        return await self._gate.deny_by_rules(_request(self._incoming, route)) if route else None
 
     async def _first_request(self) -> Request:
-        self._route = await find_route(self._exchange, self._name)
-        return _request(self._exchange, self._route)
+        self._route = await find_route(self._incoming, self._name)
+        return _request(self._incoming, self._route)
 
     async def _fresh_request(self) -> Request:
-        self._exchange.session.check_still_welcome()
-        self._route = await find_route(self._exchange, self._name, anew=True)
-        return _request(self._exchange, self._route)
+        self._incoming.session.check_still_welcome()
+        self._route = await find_route(self._incoming, self._name, anew=True)
+        return _request(self._incoming, self._route)
 
     def _options(self, left_off: Continuation | None = None) -> ApprovalOptions:
-        exchange = self._exchange
-        snapshot = exchange.gateway.snapshot()
+        incoming = self._incoming
+        snapshot = incoming.gateway.snapshot()
         options = ApprovalOptions(
             refresh=self._fresh_request,
             wait=snapshot.wait,
             max_questions=snapshot.limits.max_open_questions,
             on_question=webhook.announcer(snapshot.team),
             on_unseen=desktop.announce if snapshot.inbox.notify else None,
-            progress=exchange.keep_alive,
-            while_waiting=exchange.session.waiting_for_person,
+            progress=incoming.keep_alive,
+            while_waiting=incoming.session.waiting_for_person,
         )
         # A named caller is the agent that asks, so its own form is no second opinion.
-        may_answer = exchange.session.principal is None or snapshot.team.client_approvals
+        may_answer = incoming.session.principal is None or snapshot.team.client_approvals
         if left_off and left_off.question:
-            exchange.session.forms.discard(left_off.question)
-            filled = table(exchange.params, "inputResponses").get(elicitation.KEY)
+            incoming.session.forms.discard(left_off.question)
+            filled = table(incoming.params, "inputResponses").get(elicitation.KEY)
             answer = elicitation.answer_in(filled, time.time() - left_off.asked) if may_answer else None
             options.reply = FormReply(left_off.call, left_off.question, answer)
-        if may_answer and elicitation.has_forms(exchange.client.capabilities):
-            options.returns_form = exchange.client.modern
-            options.form = None if exchange.client.modern else self._show_form
+        if may_answer and elicitation.has_forms(incoming.client.capabilities):
+            options.returns_form = incoming.client.modern
+            options.form = None if incoming.client.modern else self._show_form
         return options
 
     async def _show_form(self, details: QuestionDetails) -> str | None:
         shown = time.monotonic()
         try:
-            filled = await self._exchange.ask(elicitation.METHOD, elicitation.form_for(details))
+            filled = await self._incoming.ask(elicitation.METHOD, elicitation.form_for(details))
         except RpcError:
             return None
         return elicitation.answer_in(filled, time.monotonic() - shown)
 
     async def _return_form(self, record: CallRecord, question: Question) -> None:
-        exchange = self._exchange
-        exchange.session.forms.add(question.id)
-        exchange.on_cancel = lambda _: self._gate.withdraw(question.id)
+        incoming = self._incoming
+        incoming.session.forms.add(question.id)
+        incoming.on_cancel = lambda _: self._gate.withdraw(question.id)
         state = await self._gate.suspend(
-            exchange.binding(), Continuation(record.id, question.id, time.time())
+            incoming.binding(), Continuation(record.id, question.id, time.time())
         )
         form = {"method": elicitation.METHOD, "params": elicitation.form_for(question.details)}
-        exchange.reply(
+        incoming.reply(
             {"resultType": "input_required", "inputRequests": {elicitation.KEY: form}, "requestState": state}
         )

@@ -29,16 +29,16 @@ class UpstreamRequest:
     _resent = False
 
     def __init__(
-        self, exchange: ClientRequest, upstream: Supervisor, connection: Connection, params: Json
+        self, incoming: ClientRequest, upstream: Supervisor, connection: Connection, params: Json
     ) -> None:
-        self.exchange, self.upstream, self.connection = exchange, upstream, connection
+        self.incoming, self.upstream, self.connection = incoming, upstream, connection
         self.params, self._id = params, 0
         self._token: object = None
 
     def send(self) -> None:
-        self.exchange.on_cancel = self._cancel
-        if self.connection.is_congested or (self.upstream.deferred and self.exchange.can_ask):
-            self.exchange.run(self._send_later())
+        self.incoming.on_cancel = self._cancel
+        if self.connection.is_congested or (self.upstream.deferred and self.incoming.can_ask):
+            self.incoming.run(self._send_later())
         else:
             self._start()
 
@@ -52,8 +52,8 @@ class UpstreamRequest:
         return None
 
     async def reconnect(self) -> bool:
-        """Get ready to send again. False means that the exchange has been answered instead."""
-        self.connection = await self.upstream.ready(self.exchange.client)
+        """Get ready to send again. False means that the client has been answered instead."""
+        self.connection = await self.upstream.ready(self.incoming.client)
         return True
 
     async def hand_back(self, result: Json) -> Json:
@@ -65,60 +65,60 @@ class UpstreamRequest:
     def resolve(self, response: Message) -> None:
         if self._token is not None:
             self._forget()
-        exchange = self.exchange
+        incoming = self.incoming
         if response.error is not None:
             self._fail(self._translated(RpcError.from_peer(response.error)))
             return
         try:
             result: Json | Raw = response.result
             head = results.head_of(response.result)
-            if head.result_type == "input_required" and (self.connection.modern or exchange.client.modern):
-                exchange.run(self._gather_input(loads(response.result)))
+            if head.result_type == "input_required" and (self.connection.modern or incoming.client.modern):
+                incoming.run(self._gather_input(loads(response.result)))
                 return
             if head.task or head.task_id:
                 result = self._about_task(head, response.result)
-            elif exchange.client.modern:
-                result = results.as_modern(response.result, head, exchange.method)
+            elif incoming.client.modern:
+                result = results.as_modern(response.result, head, incoming.method)
             elif self.connection.modern:
                 result = results.as_legacy(response.result, head)
         except (ValueError, RecursionError):
             self.fail("its answer is nested too deeply, or is not JSON", False)
             return
         if noted := self._end("error" if head.is_error is True else "ok", response.result):
-            noted.add_done_callback(lambda _: None if exchange.over else exchange.reply(result))
+            noted.add_done_callback(lambda _: None if incoming.over else incoming.reply(result))
         else:
-            exchange.reply(result)
+            incoming.reply(result)
 
     def fail(self, reason: str, unsent: bool) -> None:
         self._forget()
-        if self.exchange.over:
+        if self.incoming.over:
             return
         if unsent and not self._resent:
             self._resent = True
-            self.exchange.run(self._again())
+            self.incoming.run(self._again())
             return
         maybe = (
             ""
-            if unsent or self.exchange.method != "tools/call"
+            if unsent or self.incoming.method != "tools/call"
             else ". The call may have run, so it is not repeated."
         )
         self._fail(ServerError(self.connection.name, reason + maybe))
 
     def _start(self) -> None:
-        exchange, connection = self.exchange, self.connection
+        incoming, connection = self.incoming, self.connection
         id = self._id = connection.new_id()
         params = self.params
         if connection.modern or "_meta" in params:
-            params = connection.in_its_era(params, exchange.client)
-        if "_meta" in params and (token := exchange.progress_token) is not None:
+            params = connection.in_its_era(params, incoming.client)
+        if "_meta" in params and (token := incoming.progress_token) is not None:
             # Where callers share a server, one's token must not draw another's progress.
-            if exchange.gateway.shared or token in self.upstream.progress:
+            if incoming.gateway.shared or token in self.upstream.progress:
                 token = f"sayso-{id}"
                 params = {**params, "_meta": {**params["_meta"], "progressToken": token}}
             self._token = token
-            self.upstream.progress[token] = exchange
-        exchange.forwarded = True
-        connection.start(id, exchange.method, params, self, self.headers() if connection.modern else None)
+            self.upstream.progress[token] = incoming
+        incoming.forwarded = True
+        connection.start(id, incoming.method, params, self, self.headers() if connection.modern else None)
 
     def _forget(self) -> None:
         if self._token is not None:
@@ -126,24 +126,24 @@ class UpstreamRequest:
             self._token = None
 
     def _end(self, status: str, result: Json | Raw | None) -> asyncio.Future[bool] | None:
-        self.exchange.on_cancel = None  # a parked request lives on, but there is nothing left to cancel
+        self.incoming.on_cancel = None  # a parked request lives on, but there is nothing left to cancel
         return self.ended(status, result)
 
     def _about_task(self, head: results.Head, raw: Raw) -> Json | Raw:
         """Remember a task that a result names, and mark any question in it with its server."""
-        exchange = self.exchange
+        incoming = self.incoming
         id = head.task.get("taskId") if isinstance(head.task, dict) else head.task_id
-        exchange.gateway.tasks_seen.note(exchange.session.principal, id, self.upstream)
-        if not exchange.client.modern:
+        incoming.gateway.tasks_seen.note(incoming.session.principal, id, self.upstream)
+        if not incoming.client.modern:
             return raw
         result = loads(raw)
         if "inputRequests" not in result:
-            return results.as_modern(raw, head, exchange.method)
+            return results.as_modern(raw, head, incoming.method)
         return with_marks(self.connection.name, result)
 
     def _fail(self, error: RpcError) -> None:
         self._end("failed", error.body)
-        self.exchange.fail(error)
+        self.incoming.fail(error)
 
     def _cancel(self, reason: str | None) -> None:
         self._forget()
@@ -152,16 +152,16 @@ class UpstreamRequest:
 
     async def _send_later(self) -> None:
         connection = self.connection
-        await server_requests.ask_deferred(self.upstream, connection, self.exchange)
+        await server_requests.ask_deferred(self.upstream, connection, self.incoming)
         if not (connection.drained.is_set() or connection.stalled):
             # The client waits with us, but only once: other servers may be well.
-            self.exchange.session.pause(True)
+            self.incoming.session.pause(True)
             try:
                 await asyncio.wait_for(connection.drained.wait(), _STALL_SECONDS)
             except TimeoutError:
                 connection.stalled = True
             finally:
-                self.exchange.session.pause(False)
+                self.incoming.session.pause(False)
         if connection.stalled:
             self._fail(ServerError(connection.name, "it is not reading its input, so this was not sent"))
         else:
@@ -176,11 +176,11 @@ class UpstreamRequest:
             self._fail(error)
 
     async def _gather_input(self, result: Json) -> None:
-        exchange, server = self.exchange, self.connection.name
+        incoming, server = self.incoming, self.connection.name
         requests = marked_requests(server, table(result, "inputRequests"))
         try:
-            if exchange.client.modern:
-                exchange.reply(
+            if incoming.client.modern:
+                incoming.reply(
                     await self.hand_back({**result, "inputRequests": requests} if requests else result)
                 )
                 return
@@ -188,7 +188,7 @@ class UpstreamRequest:
             if self._rounds > _MOST_ROUNDS:
                 raise ServerError(server, f"it still wants input after {_MOST_ROUNDS} rounds")
             retry = (
-                {"inputResponses": await server_requests.ask_legacy(exchange, requests)} if requests else {}
+                {"inputResponses": await server_requests.ask_legacy(incoming, requests)} if requests else {}
             )
         except RpcError as error:
             self._fail(error)
@@ -207,7 +207,7 @@ class UpstreamRequest:
             asked = table(error.body, "data").get("elicitations")
             if isinstance(asked, list):
                 asked[:] = [marked(self.connection.name, one) for one in asked if isinstance(one, dict)]
-        if self.exchange.client.modern and error.code in (_RESOURCE_NOT_FOUND, _URL_ELICITATION_REQUIRED):
+        if self.incoming.client.modern and error.code in (_RESOURCE_NOT_FOUND, _URL_ELICITATION_REQUIRED):
             code = INVALID_PARAMS if error.code == _RESOURCE_NOT_FOUND else INTERNAL_ERROR
             return RpcError.from_peer({**error.body, "code": code})
         return error

@@ -26,40 +26,40 @@ _ANYTHING: Json = {
 }
 
 
-def initialize(exchange: ClientRequest) -> None:
-    params, session = exchange.params, exchange.session
+def initialize(incoming: ClientRequest) -> None:
+    params, session = incoming.params, incoming.session
     if not isinstance(params.get("protocolVersion"), str):
         raise RpcError(INVALID_PARAMS, "initialize needs a protocolVersion")
     version = params["protocolVersion"] if params["protocolVersion"] in LEGACY else LEGACY[0]
-    exchange.client = session.client = ClientInfo(
+    incoming.client = session.client = ClientInfo(
         version, table(params, "capabilities"), table(params, "clientInfo") or SAYSO
     )
     session.initialized = True
-    exchange.gateway.listener_of(session)
+    incoming.gateway.listener_of(session)
 
     async def answer() -> None:
-        exchange.complete({"protocolVersion": version, "serverInfo": SAYSO, **await _hello(exchange)})
+        incoming.complete({"protocolVersion": version, "serverInfo": SAYSO, **await _hello(incoming)})
 
-    exchange.run(answer())
+    incoming.run(answer())
 
 
-async def discover(exchange: ClientRequest) -> None:
-    hello = await _hello(exchange)
+async def discover(incoming: ClientRequest) -> None:
+    hello = await _hello(incoming)
     meta = {**table(hello, "_meta"), SERVER_KEY: hello.pop("serverInfo", SAYSO)}
-    exchange.complete({"supportedVersions": [MODERN], **UNCACHED, **hello, "_meta": meta})
+    incoming.complete({"supportedVersions": [MODERN], **UNCACHED, **hello, "_meta": meta})
 
 
-async def _hello(exchange: ClientRequest) -> Json:
-    gateway, client = exchange.gateway, exchange.client
+async def _hello(incoming: ClientRequest) -> Json:
+    gateway, client = incoming.gateway, incoming.client
 
     async def greet(server: UpstreamPool) -> Json:
-        _, connection = await server.ready(client, exchange.session.principal)
+        _, connection = await server.ready(client, incoming.session.principal)
         if connection.modern == client.modern:
             return connection.hello
         return {**connection.hello, "capabilities": _bridged(table(connection.hello, "capabilities"))}
 
     hellos: dict[str, Json] = {}
-    for server, hello in (await from_each(exchange, greet, _PATIENCE_SECONDS)).items():
+    for server, hello in (await from_each(incoming, greet, _PATIENCE_SECONDS)).items():
         if isinstance(hello, dict):
             hellos[server.name] = hello
         elif gateway.only and hello:
@@ -67,7 +67,7 @@ async def _hello(exchange: ClientRequest) -> Json:
         else:
             remembered = await gateway.remembered(server)
             hellos[server.name] = remembered.hello if remembered else _ANYTHING
-        gateway.warm_up(server, exchange.client, exchange.session.principal)
+        gateway.warm_up(server, incoming.client, incoming.session.principal)
     capabilities: Json = {}
     for hello in hellos.values():
         capabilities = _merged(capabilities, table(hello, "capabilities"))

@@ -22,27 +22,27 @@ _CALL_ID_KEYS = ("claudecode/toolUseId", "callId")  # Claude Code's, and Codex's
 _MOST_ANCESTORS = 4  # a launcher or a shell may stand between the client and the gateway
 
 
-def request_for(exchange: ClientRequest, route: Route) -> Request:
-    session, gate, tool = exchange.session, exchange.gateway.gate, route.tool
-    if exchange.ties is None and gate.store.local:
-        exchange.ties = _find_ties(exchange, by_process=tool.uses_vouching)
-    ties = exchange.ties or []
+def request_for(incoming: ClientRequest, route: Route) -> Request:
+    session, gate, tool = incoming.session, incoming.gateway.gate, route.tool
+    if incoming.ties is None and gate.store.local:
+        incoming.ties = _find_ties(incoming, by_process=tool.uses_vouching)
+    ties = incoming.ties or []
     if len(ties) > 1:
         # It may be any of them, so none vouches for it, and it gets no more than each would.
-        return max((_as_tied(exchange, route, tie, None) for tie in ties), key=_strictness)
+        return max((_as_tied(incoming, route, tie, None) for tie in ties), key=_strictness)
     if ties:
-        return _as_tied(exchange, route, ties[0], gate.conversations.get(ties[0].conversation))
-    id = named_in(table(exchange.params, "_meta"), session.principal)
+        return _as_tied(incoming, route, ties[0], gate.conversations.get(ties[0].conversation))
+    id = named_in(table(incoming.params, "_meta"), session.principal)
     conversation = gate.conversations.get(id) if id else session.conversation
-    return tool.request(_arguments(exchange), exchange.caller, session.subagent, conversation)
+    return tool.request(_arguments(incoming), incoming.caller, session.subagent, conversation)
 
 
-def _as_tied(exchange: ClientRequest, route: Route, tie: Tie, conversation: Conversation | None) -> Request:
+def _as_tied(incoming: ClientRequest, route: Route, tie: Tie, conversation: Conversation | None) -> Request:
     # A client's plan mode only tightens, and may be all that stands between a plan and its execution.
     is_overruled = route.snapshot.mode_is_set and tie.mode != "plan"
     mode = None if is_overruled else next((one for one in MODES if one == tie.mode), None)
     tool = route.tool.as_the_client_has_it(mode, tie.project)
-    return tool.request(_arguments(exchange), exchange.caller, tie.subagent, conversation)
+    return tool.request(_arguments(incoming), incoming.caller, tie.subagent, conversation)
 
 
 def _strictness(request: Request) -> tuple[bool, int, bool, bool]:
@@ -54,15 +54,15 @@ def _strictness(request: Request) -> tuple[bool, int, bool, bool]:
     return True, -verdict.max_grant_scope, verdict.decision == "deny", context.mode == "auto"
 
 
-def _arguments(exchange: ClientRequest) -> Json:
-    return exchange.params.get("arguments") or {}
+def _arguments(incoming: ClientRequest) -> Json:
+    return incoming.params.get("arguments") or {}
 
 
-async def look_ahead(exchange: ClientRequest) -> None:
+async def look_ahead(incoming: ClientRequest) -> None:
     """For a store that is too slow for `request_for` to read."""
-    meta = table(exchange.params, "_meta")
-    if _may_be_tied(exchange) and (_call_id(meta) or exchange.session.has_hooks_without_ids):
-        exchange.ties = await exchange.gateway.gate.store.run(_find_ties, exchange)
+    meta = table(incoming.params, "_meta")
+    if _may_be_tied(incoming) and (_call_id(meta) or incoming.session.has_hooks_without_ids):
+        incoming.ties = await incoming.gateway.gate.store.run(_find_ties, incoming)
 
 
 def named_in(meta: Json, principal: str | None) -> str | None:
@@ -74,9 +74,9 @@ def named_in(meta: Json, principal: str | None) -> str | None:
     return None
 
 
-def _may_be_tied(exchange: ClientRequest) -> bool:
+def _may_be_tied(incoming: ClientRequest) -> bool:
     """Hooks speak for this machine's user, not for a named caller or for the assistant's sub-agents."""
-    return exchange.session.principal is None and exchange.session.subagent is None
+    return incoming.session.principal is None and incoming.session.subagent is None
 
 
 def _call_id(meta: Json) -> str | None:
@@ -86,14 +86,14 @@ def _call_id(meta: Json) -> str | None:
     return None
 
 
-def _find_ties(exchange: ClientRequest, by_process: bool = False) -> list[Tie]:
-    call_id = _call_id(table(exchange.params, "_meta"))
+def _find_ties(incoming: ClientRequest, by_process: bool = False) -> list[Tie]:
+    call_id = _call_id(table(incoming.params, "_meta"))
     # Only a client that started this gateway can be told by its process.
-    by_process = (by_process or exchange.session.has_hooks_without_ids) and not exchange.gateway.shared
-    ties = Ties(exchange.gateway.gate.store.state)
-    if not ((call_id or by_process) and _may_be_tied(exchange) and ties.exist()):
+    by_process = (by_process or incoming.session.has_hooks_without_ids) and not incoming.gateway.shared
+    ties = Ties(incoming.gateway.gate.store.state)
+    if not ((call_id or by_process) and _may_be_tied(incoming) and ties.exist()):
         return []
-    args = _arguments(exchange)
+    args = _arguments(incoming)
     if call_id:
         return ties.find([tie_key(args, call_id=call_id)])
     return ties.find([tie_key(args, process=process) for process in _ancestors()])

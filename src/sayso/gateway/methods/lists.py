@@ -28,17 +28,17 @@ LISTS = {
 
 
 async def from_each(
-    exchange: ClientRequest,
+    incoming: ClientRequest,
     work: Callable[[UpstreamPool], Coroutine[Any, Any, T]],
     seconds: float = PATIENCE_SECONDS,
 ) -> dict[UpstreamPool, T | RpcError | None]:
     """Ask all servers at once. None stands for one that is too slow; one that is still starting has had
     its time already. A gateway for a single server waits as long as the client would have."""
-    gateway = exchange.gateway
+    gateway = incoming.gateway
 
     async def one(server: UpstreamPool, patient: bool = False) -> T | RpcError | None:
         try:
-            upstream = server.upstream(exchange.client, exchange.session.principal)
+            upstream = server.upstream(incoming.client, incoming.session.principal)
             since = time.monotonic() if upstream.connection else upstream.started
             async with asyncio.timeout(
                 None if gateway.only or patient else max(since + seconds - time.monotonic(), 0.01)
@@ -46,7 +46,7 @@ async def from_each(
                 return await work(server)
         except TimeoutError:
             # A script that has closed stdin cannot ask again, so it waits.
-            return await one(server, patient=True) if exchange.session.closed and not patient else None
+            return await one(server, patient=True) if incoming.session.closed and not patient else None
         except RpcError as error:
             return error
 
@@ -54,16 +54,16 @@ async def from_each(
     return dict(zip(servers, await asyncio.gather(*map(one, servers)), strict=True))
 
 
-async def list_tools(exchange: ClientRequest) -> None:
-    gateway, principal = exchange.gateway, exchange.session.principal
-    _refuse_cursor(exchange)
+async def list_tools(incoming: ClientRequest) -> None:
+    gateway, principal = incoming.gateway, incoming.session.principal
+    _refuse_cursor(incoming)
 
     async def fetch(server: UpstreamPool) -> Json:
-        upstream, _ = await server.ready(exchange.client, principal)
-        await upstream.tools(exchange.client, anew=True)
+        upstream, _ = await server.ready(incoming.client, principal)
+        await upstream.tools(incoming.client, anew=True)
         return upstream.tools_page
 
-    pages = await from_each(exchange, fetch)
+    pages = await from_each(incoming, fetch)
     errors = [page for page in pages.values() if isinstance(page, RpcError)]
     if errors and len(errors) == len(pages):
         raise errors[0]
@@ -73,47 +73,47 @@ async def list_tools(exchange: ClientRequest) -> None:
         if isinstance(page, dict):
             listed, result = page["tools"], page if gateway.only else result
         else:
-            listed = await gateway.last_tools(server, exchange.client, principal, remembered=page is None)
+            listed = await gateway.last_tools(server, incoming.client, principal, remembered=page is None)
         for tool in shown_tools(gateway.snapshot(), server, listed, principal, merged=not gateway.only):
             if tools.setdefault(tool["name"], tool) is not tool:
                 log.warn(f"server {server.name}: leaving out a second tool named {tool['name']}")
-    shown = [*tools.values()] if exchange.client.modern else [*map(_for_legacy, tools.values())]
-    if exchange.client.modern:
+    shown = [*tools.values()] if incoming.client.modern else [*map(_for_legacy, tools.values())]
+    if incoming.client.modern:
         result = {**UNCACHED, **result, **({"cacheScope": "private"} if principal else {})}
-    exchange.complete({**result, "tools": shown})
+    incoming.complete({**result, "tools": shown})
 
 
-async def list_merged(exchange: ClientRequest) -> None:
-    _refuse_cursor(exchange)
-    key, items = LISTS[exchange.method][1], list[Json]()
-    for server, listed in (await collect(exchange, exchange.method)).items():
+async def list_merged(incoming: ClientRequest) -> None:
+    _refuse_cursor(incoming)
+    key, items = LISTS[incoming.method][1], list[Json]()
+    for server, listed in (await collect(incoming, incoming.method)).items():
         if key == "prompts":
             items += ({**one, "name": names.exposed(server.name, str(one.get("name")))} for one in listed)
         else:
             items += listed
-    exchange.complete({key: items, **(UNCACHED if exchange.client.modern else {})})
+    incoming.complete({key: items, **(UNCACHED if incoming.client.modern else {})})
 
 
-async def collect(exchange: ClientRequest, method: str) -> dict[UpstreamPool, list[Json]]:
+async def collect(incoming: ClientRequest, method: str) -> dict[UpstreamPool, list[Json]]:
     """Every server's items, as far as they can be had in time."""
     capability, key = LISTS[method]
 
     async def fetch(server: UpstreamPool) -> list[Json]:
-        _, connection = await server.ready(exchange.client, exchange.session.principal)
+        _, connection = await server.ready(incoming.client, incoming.session.principal)
         if not connection.offers(capability) or (capability == "tasks" and connection.modern):
             return []
-        items: list[Json] = (await connection.all_pages(method, key, exchange.client))[key]
+        items: list[Json] = (await connection.all_pages(method, key, incoming.client))[key]
         return items
 
-    found = await from_each(exchange, fetch)
+    found = await from_each(incoming, fetch)
     for server, listed in found.items():
         if isinstance(listed, RpcError) and listed.code != METHOD_NOT_FOUND:
             log.warn(f"{method} leaves out {server.name}: {listed}")
     return {server: listed for server, listed in found.items() if isinstance(listed, list)}
 
 
-def _refuse_cursor(exchange: ClientRequest) -> None:
-    if exchange.params.get("cursor"):
+def _refuse_cursor(incoming: ClientRequest) -> None:
+    if incoming.params.get("cursor"):
         raise RpcError(INVALID_PARAMS, "unknown cursor; this list comes in one page")
 
 

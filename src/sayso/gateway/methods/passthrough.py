@@ -20,64 +20,64 @@ _RUNNING = {"call", "run", "invoke", "exec", "execute"}
 
 
 async def pass_on(
-    exchange: ClientRequest, server: UpstreamPool | None = None, params: Json | None = None
+    incoming: ClientRequest, server: UpstreamPool | None = None, params: Json | None = None
 ) -> None:
-    server = server or exchange.gateway.only
+    server = server or incoming.gateway.only
     assert server
-    upstream, connection = await server.ready(exchange.client, exchange.session.principal)
-    UpstreamRequest(exchange, upstream, connection, params or exchange.params).send()
+    upstream, connection = await server.ready(incoming.client, incoming.session.principal)
+    UpstreamRequest(incoming, upstream, connection, params or incoming.params).send()
 
 
-async def get_prompt(exchange: ClientRequest) -> None:
-    server, name = await _prompt(exchange, exchange.params.get("name"))
-    await pass_on(exchange, server, {**exchange.params, "name": name})
+async def get_prompt(incoming: ClientRequest) -> None:
+    server, name = await _prompt(incoming, incoming.params.get("name"))
+    await pass_on(incoming, server, {**incoming.params, "name": name})
 
 
-async def read_resource(exchange: ClientRequest) -> None:
-    await pass_on(exchange, await resource_server(exchange, exchange.params.get("uri")))
+async def read_resource(incoming: ClientRequest) -> None:
+    await pass_on(incoming, await resource_server(incoming, incoming.params.get("uri")))
 
 
-async def complete(exchange: ClientRequest) -> None:
-    ref = table(exchange.params, "ref")
+async def complete(incoming: ClientRequest) -> None:
+    ref = table(incoming.params, "ref")
     if ref.get("type") == "ref/prompt":
-        server, name = await _prompt(exchange, ref.get("name"))
-        await pass_on(exchange, server, {**exchange.params, "ref": {**ref, "name": name}})
+        server, name = await _prompt(incoming, ref.get("name"))
+        await pass_on(incoming, server, {**incoming.params, "ref": {**ref, "name": name}})
     else:
-        await pass_on(exchange, await resource_server(exchange, ref.get("uri")))
+        await pass_on(incoming, await resource_server(incoming, ref.get("uri")))
 
 
-async def about_task(exchange: ClientRequest) -> None:
-    gateway = exchange.gateway
-    if upstream := gateway.tasks_seen.upstream_of(exchange.session.principal, exchange.params.get("taskId")):
-        UpstreamRequest(exchange, upstream, await upstream.ready(exchange.client), exchange.params).send()
-    elif gateway.only and exchange.session.principal is None:
-        await pass_on(exchange)  # it may date from before the gateway started
+async def about_task(incoming: ClientRequest) -> None:
+    gateway = incoming.gateway
+    if upstream := gateway.tasks_seen.upstream_of(incoming.session.principal, incoming.params.get("taskId")):
+        UpstreamRequest(incoming, upstream, await upstream.ready(incoming.client), incoming.params).send()
+    elif gateway.only and incoming.session.principal is None:
+        await pass_on(incoming)  # it may date from before the gateway started
     else:
         raise RpcError(INVALID_PARAMS, "unknown task")
 
 
-async def unknown_method(exchange: ClientRequest) -> None:
+async def unknown_method(incoming: ClientRequest) -> None:
     """An extension goes to the one server that can be meant, unless it looks like a way to run a tool."""
-    gateway, method = exchange.gateway, exchange.method
+    gateway, method = incoming.gateway, incoming.method
     family = method.partition("/")[0]
 
     async def declares(server: UpstreamPool) -> bool:
-        _, connection = await server.ready(exchange.client, exchange.session.principal)
+        _, connection = await server.ready(incoming.client, incoming.session.principal)
         capabilities = table(connection.hello, "capabilities")
         declared = [*capabilities, *table(capabilities, "extensions"), *table(capabilities, "experimental")]
         return any(family in name.split("/") for name in declared)
 
     servers = list(gateway.servers.values())
     if len(servers) > 1:
-        servers = [server for server, found in (await from_each(exchange, declares)).items() if found is True]
+        servers = [server for server, found in (await from_each(incoming, declares)).items() if found is True]
     if len(servers) != 1:
         raise RpcError(METHOD_NOT_FOUND, f"Method not found: {cut(method, 100)}")
-    upstream, _ = await servers[0].ready(exchange.client, exchange.session.principal)
-    if names_a_tool(method, exchange.params, (await upstream.tools(exchange.client)).tools):
+    upstream, _ = await servers[0].ready(incoming.client, incoming.session.principal)
+    if names_a_tool(method, incoming.params, (await upstream.tools(incoming.client)).tools):
         raise RpcError(
             METHOD_NOT_FOUND, f"sayso does not pass on {cut(method, 100)}: only tools/call may name a tool"
         )
-    await pass_on(exchange, servers[0])
+    await pass_on(incoming, servers[0])
 
 
 def names_a_tool(method: str, params: Json | None, tools: Collection[str]) -> bool:
@@ -99,22 +99,22 @@ def names_a_tool(method: str, params: Json | None, tools: Collection[str]) -> bo
     return False
 
 
-async def resource_server(exchange: ClientRequest, uri: Any) -> UpstreamPool:
+async def resource_server(incoming: ClientRequest, uri: Any) -> UpstreamPool:
     """Resources keep their URIs. Where two servers list the same one, the first in the config has it."""
-    gateway = exchange.gateway
+    gateway = incoming.gateway
     if gateway.only:
         return gateway.only
     if not isinstance(uri, str):
-        raise RpcError(INVALID_PARAMS, f"{exchange.method} needs a uri")
-    if server := gateway.resource_owners.get((exchange.session.principal, uri)):
+        raise RpcError(INVALID_PARAMS, f"{incoming.method} needs a uri")
+    if server := gateway.resource_owners.get((incoming.session.principal, uri)):
         return server
-    resources = await collect(exchange, "resources/list")
+    resources = await collect(incoming, "resources/list")
     server = next(
         (server for server, items in resources.items() if any(one.get("uri") == uri for one in items)), None
     )
     if server is None:
         # A tool may link to a resource that no list has. Then the likeliest template or neighbour decides.
-        templates = await collect(exchange, "resources/templates/list")
+        templates = await collect(incoming, "resources/templates/list")
         fits = {
             server: _fit(uri, resources.get(server, []), templates.get(server, []))
             for server in resources | templates
@@ -122,18 +122,18 @@ async def resource_server(exchange: ClientRequest, uri: Any) -> UpstreamPool:
         offering = [
             one
             for one in fits
-            if (up := one.running(exchange.client, exchange.session.principal))
+            if (up := one.running(incoming.client, incoming.session.principal))
             and up.connection
             and up.connection.offers("resources")
         ]
         server = max(offering, key=fits.__getitem__, default=None)
         if server is None or not (fits[server] or len(offering) == 1):
             raise RpcError(
-                INVALID_PARAMS if exchange.client.modern else -32002, "Resource not found", {"uri": uri}
+                INVALID_PARAMS if incoming.client.modern else -32002, "Resource not found", {"uri": uri}
             )
     if len(gateway.resource_owners) > 10_000:
         gateway.resource_owners.clear()
-    gateway.resource_owners[exchange.session.principal, uri] = server
+    gateway.resource_owners[incoming.session.principal, uri] = server
     return server
 
 
@@ -145,13 +145,13 @@ def _fit(uri: str, resources: list[Json], templates: list[Json]) -> int:
     return max((len(start) + 2 for start in starts if uri.startswith(start)), default=int(neighbours))
 
 
-async def _prompt(exchange: ClientRequest, shown: Any) -> tuple[UpstreamPool, Any]:
-    gateway = exchange.gateway
+async def _prompt(incoming: ClientRequest, shown: Any) -> tuple[UpstreamPool, Any]:
+    gateway = incoming.gateway
     if gateway.only:
         return gateway.only, shown
     for server in gateway.owners_of(shown) if isinstance(shown, str) else ():
-        _, connection = await server.ready(exchange.client, exchange.session.principal)
-        for prompt in (await connection.all_pages("prompts/list", "prompts", exchange.client))["prompts"]:
+        _, connection = await server.ready(incoming.client, incoming.session.principal)
+        for prompt in (await connection.all_pages("prompts/list", "prompts", incoming.client))["prompts"]:
             if names.exposed(server.name, str(prompt.get("name"))) == shown:
                 return server, prompt["name"]
     raise RpcError(INVALID_PARAMS, f"Unknown prompt: {cut(str(shown), 200)}")

@@ -43,11 +43,11 @@ def _on_request(
     if len(upstream.asking) + len(upstream.deferred) >= _MOST_REQUESTS or id in upstream.asking:
         connection.send(jsonrpc.failure(id, RpcError(INTERNAL_ERROR, "sayso: too many open requests")))
         return
-    exchanges = _parents(gateway, upstream, connection, parent)
-    sessions = [] if exchanges else _sessions(gateway, upstream)
-    exchange = next((one for one in reversed(exchanges) if one.can_ask), None)
-    if exchange and _one_client(exchanges):
-        work = relay_request(connection, request, exchange.client, exchange.ask)
+    open_requests = _parents(gateway, upstream, connection, parent)
+    sessions = [] if open_requests else _sessions(gateway, upstream)
+    incoming = next((one for one in reversed(open_requests) if one.can_ask), None)
+    if incoming and _one_client(open_requests):
+        work = relay_request(connection, request, incoming.client, incoming.ask)
     elif len(sessions) == 1:
         work = relay_request(
             connection, request, sessions[0].client, partial(sessions[0].request, send_back=sessions[0].send)
@@ -78,8 +78,8 @@ def _on_notification(
     )
     if method == "notifications/progress":
         token = fields.get("progressToken")
-        if isinstance(token, str | int | float) and (exchange := upstream.progress.get(token)):
-            exchange.progress(fields)
+        if isinstance(token, str | int | float) and (incoming := upstream.progress.get(token)):
+            incoming.progress(fields)
     elif method in _CHANGES:
         if _CHANGES[method] == "tools":
             upstream.tools_changed(announced=True)
@@ -96,9 +96,9 @@ def _on_notification(
         ):
             if listener:
                 listener.deliver(method, with_marks(connection.name, fields))
-    elif (exchanges := _parents(gateway, upstream, connection, parent)) and _one_client(exchanges):
+    elif (open_requests := _parents(gateway, upstream, connection, parent)) and _one_client(open_requests):
         # A modern client's level is per request, so any that asked for logs will do.
-        next((one for one in exchanges if one.client.log_level), exchanges[-1]).notify(method, params)
+        next((one for one in open_requests if one.client.log_level), open_requests[-1]).notify(method, params)
     else:
         for session in _sessions(gateway, upstream):
             if method != "notifications/message" or wants_log(session.client, params):
@@ -132,14 +132,14 @@ def _parents(
 ) -> list[ClientRequest]:
     """The requests that a message may belong to."""
     if parent is not None:
-        return [parent.exchange] if isinstance(parent, UpstreamRequest) else []
-    exchanges = [one.exchange for one in connection.pending.values() if isinstance(one, UpstreamRequest)]
+        return [parent.incoming] if isinstance(parent, UpstreamRequest) else []
+    open_requests = [one.incoming for one in connection.pending.values() if isinstance(one, UpstreamRequest)]
     # On a connection that named callers share, it may even belong to a call that has ended.
-    return [] if upstream.key is None and gateway.shared and gateway.has_named_callers else exchanges
+    return [] if upstream.key is None and gateway.shared and gateway.has_named_callers else open_requests
 
 
-def _one_client(exchanges: list[ClientRequest]) -> bool:
-    return len({one.caller.session or one.caller.id for one in exchanges}) == 1
+def _one_client(open_requests: list[ClientRequest]) -> bool:
+    return len({one.caller.session or one.caller.id for one in open_requests}) == 1
 
 
 def _sessions(gateway: Gateway, upstream: Supervisor) -> list[Session]:

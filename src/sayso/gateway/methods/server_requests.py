@@ -24,7 +24,7 @@ def check_supported(client: ClientInfo, method: str) -> None:
         raise RpcError(METHOD_NOT_FOUND, f"the client does not support {method}")
 
 
-async def ask_legacy(exchange: ClientRequest, requests: Json) -> Json:
+async def ask_legacy(incoming: ClientRequest, requests: Json) -> Json:
     """The answers of a legacy client to a modern server's `inputRequests`."""
     answers = {}
     for key, request in requests.items():
@@ -34,10 +34,10 @@ async def ask_legacy(exchange: ClientRequest, requests: Json) -> Json:
         try:
             if not (isinstance(method, str) and method in _NEEDS):
                 raise RpcError(INTERNAL_ERROR, "it is of no known kind")
-            check_supported(exchange.client, method)
+            check_supported(incoming.client, method)
             if isinstance(params, dict) and params.get("mode") == "url":
                 params = {"elicitationId": os.urandom(8).hex(), **params}  # the legacy era requires one
-            answers[key] = await exchange.ask(method, params)
+            answers[key] = await incoming.ask(method, params)
         except RpcError as error:
             raise RpcError(INTERNAL_ERROR, f"sayso: the server's request for input failed: {error}") from None
     return answers
@@ -54,7 +54,7 @@ async def relay_request(connection: Connection, request: Message, client: Client
         connection.send(jsonrpc.failure(request.id, error))
 
 
-async def ask_deferred(upstream: Supervisor, connection: Connection, exchange: ClientRequest) -> None:
+async def ask_deferred(upstream: Supervisor, connection: Connection, incoming: ClientRequest) -> None:
     """A modern client can be asked for its roots only within a call, so that is done before the first."""
-    while upstream.deferred and exchange.can_ask:
-        await relay_request(connection, upstream.deferred.popitem()[1], exchange.client, exchange.ask)
+    while upstream.deferred and incoming.can_ask:
+        await relay_request(connection, upstream.deferred.popitem()[1], incoming.client, incoming.ask)

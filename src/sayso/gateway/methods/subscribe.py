@@ -16,31 +16,31 @@ from sayso.gateway.upstream.subscriptions import LISTS, RESOURCES
 from sayso.gateway.upstream.supervisor import Supervisor
 
 
-async def listen(exchange: ClientRequest) -> None:
+async def listen(incoming: ClientRequest) -> None:
     """A modern stream. It acknowledges what is honoured, and stays open until it is cancelled."""
-    wanted, gateway = table(exchange.params, "notifications"), exchange.gateway
+    wanted, gateway = table(incoming.params, "notifications"), incoming.gateway
     early: list[tuple[str, Json]] | None = []  # nothing may come before the acknowledgement
 
     def send(method: str, params: Json) -> None:
         if early is not None:
             early.append((method, params))
         else:
-            exchange.notify(
-                method, {**params, "_meta": {**table(params, "_meta"), SUBSCRIPTION_KEY: exchange.id}}
+            incoming.notify(
+                method, {**params, "_meta": {**table(params, "_meta"), SUBSCRIPTION_KEY: incoming.id}}
             )
 
     async def offered(server: UpstreamPool) -> list[str]:
-        upstream, connection = await server.ready(exchange.client, exchange.session.principal)
+        upstream, connection = await server.ready(incoming.client, incoming.session.principal)
         await upstream.subscriptions.listening()
         return [kind for kind in LISTS if connection.offers(kind, "listChanged")]
 
     kinds = [kind for kind in LISTS if wanted.get(f"{kind}ListChanged") is True]
-    listener = Listener(gateway.listeners, exchange.session, exchange.client, kinds, send)
-    exchange.on_cancel = lambda _: listener.close()
+    listener = Listener(gateway.listeners, incoming.session, incoming.client, kinds, send)
+    incoming.on_cancel = lambda _: listener.close()
     try:
         heard = [
             found if isinstance(found, list) else LISTS
-            for found in (await from_each(exchange, offered)).values()
+            for found in (await from_each(incoming, offered)).values()
         ]
         agreed: Json = {
             f"{kind}ListChanged": True
@@ -50,7 +50,7 @@ async def listen(exchange: ClientRequest) -> None:
         for key, values in wanted.items():
             for value in values if isinstance(values, list) else ():
                 with suppress(RpcError):
-                    if isinstance(value, str) and (upstream := await _upstream_for(exchange, key, value)):
+                    if isinstance(value, str) and (upstream := await _upstream_for(incoming, key, value)):
                         await listener.subscribe((key, value), upstream)
                         agreed.setdefault(key, []).append(value)
     except BaseException:
@@ -61,38 +61,38 @@ async def listen(exchange: ClientRequest) -> None:
         send(method, params)
 
 
-async def subscribe(exchange: ClientRequest) -> None:
+async def subscribe(incoming: ClientRequest) -> None:
     """Legacy `resources/subscribe` and `resources/unsubscribe`."""
-    uri, session = exchange.params.get("uri"), exchange.session
+    uri, session = incoming.params.get("uri"), incoming.session
     if not isinstance(uri, str):
-        raise RpcError(INVALID_PARAMS, f"{exchange.method} needs a uri")
-    listener = exchange.gateway.listener_of(session)
-    if exchange.method == "resources/unsubscribe":
+        raise RpcError(INVALID_PARAMS, f"{incoming.method} needs a uri")
+    listener = incoming.gateway.listener_of(session)
+    if incoming.method == "resources/unsubscribe":
         listener.unsubscribe((RESOURCES, uri))
-    elif upstream := await _upstream_for(exchange, RESOURCES, uri):
+    elif upstream := await _upstream_for(incoming, RESOURCES, uri):
         await listener.subscribe((RESOURCES, uri), upstream)
-    exchange.complete({})
+    incoming.complete({})
 
 
-async def set_level(exchange: ClientRequest) -> None:
+async def set_level(incoming: ClientRequest) -> None:
     """Legacy `logging/setLevel`. A modern server is told the level with each request."""
-    level = exchange.params.get("level")
+    level = incoming.params.get("level")
     if level not in LEVELS:
         raise RpcError(INVALID_PARAMS, f"the level must be one of {', '.join(LEVELS)}")
-    exchange.client.log_level = level
+    incoming.client.log_level = level
 
     async def tell(server: UpstreamPool) -> None:
-        server.upstream(exchange.client, exchange.session.principal).log_level = level
-        _, connection = await server.ready(exchange.client, exchange.session.principal)
+        server.upstream(incoming.client, incoming.session.principal).log_level = level
+        _, connection = await server.ready(incoming.client, incoming.session.principal)
         if connection.offers("logging") and not connection.modern:
-            await connection.call(exchange.method, exchange.params)
+            await connection.call(incoming.method, incoming.params)
 
-    await from_each(exchange, tell)
-    exchange.complete({})
+    await from_each(incoming, tell)
+    incoming.complete({})
 
 
-async def _upstream_for(exchange: ClientRequest, key: str, value: str) -> Supervisor | None:
+async def _upstream_for(incoming: ClientRequest, key: str, value: str) -> Supervisor | None:
     if key != RESOURCES:
-        return exchange.gateway.tasks_seen.upstream_of(exchange.session.principal, value)
-    server = await resource_server(exchange, value)
-    return (await server.ready(exchange.client, exchange.session.principal))[0]
+        return incoming.gateway.tasks_seen.upstream_of(incoming.session.principal, value)
+    server = await resource_server(incoming, value)
+    return (await server.ready(incoming.client, incoming.session.principal))[0]

@@ -33,55 +33,55 @@ class Route:
         return b"x-mcp-header" in dumps(self.tool.definition)
 
 
-def live_route(exchange: ClientRequest, shown: str) -> Route | None:
+def live_route(incoming: ClientRequest, shown: str) -> Route | None:
     """The route that the last such call took, if nothing has changed since."""
-    gateway = exchange.gateway
+    gateway = incoming.gateway
     snapshot, server = gateway.snapshot(), gateway.only or gateway.owners.get(shown)
-    upstream = server.running(exchange.client, exchange.session.principal) if server else None
+    upstream = server.running(incoming.client, incoming.session.principal) if server else None
     if upstream is None or time.monotonic() >= upstream.fresh_until:
         return None
     route: Route | None = upstream.routes.get(shown)
     return route if route and route.snapshot is snapshot and route.connection is upstream.connection else None
 
 
-def route_of_busy_server(exchange: ClientRequest, shown: str) -> Route | None:
+def route_of_busy_server(incoming: ClientRequest, shown: str) -> Route | None:
     """By the last list of a server that may not give a new one for long. Good only for a denial."""
-    gateway = exchange.gateway
+    gateway = incoming.gateway
     for server in gateway.owners_of(shown):
-        upstream = server.running(exchange.client, exchange.session.principal)
+        upstream = server.running(incoming.client, incoming.session.principal)
         if upstream and upstream.busy and (route := _listed_route(gateway, server, upstream, shown)):
             return route
     return None
 
 
-async def find_route(exchange: ClientRequest, shown: str, *, anew: bool = False) -> Route:
+async def find_route(incoming: ClientRequest, shown: str, *, anew: bool = False) -> Route:
     """Raises RpcError. A tool that its server does not list cannot be judged, so it is never called."""
-    gateway = exchange.gateway
-    if not anew and (route := live_route(exchange, shown)):
+    gateway = incoming.gateway
+    if not anew and (route := live_route(incoming, shown)):
         return route
     servers, trouble = gateway.owners_of(shown), None
     # Shortened names can share their start, and a server that is up must not wait for one that is not.
     for server in sorted(
-        servers, key=lambda one: not one.running(exchange.client, exchange.session.principal)
+        servers, key=lambda one: not one.running(incoming.client, incoming.session.principal)
     ):
         try:
-            route = await _route_at(exchange, server, shown, anew)
+            route = await _route_at(incoming, server, shown, anew)
             # It may be new, on a server that does not announce its changes.
-            route = route or (None if anew else await _route_at(exchange, server, shown, True))
+            route = route or (None if anew else await _route_at(incoming, server, shown, True))
         except RpcError as error:
             route, trouble = None, error
         if route:
             return route
     trouble = trouble or RpcError(INVALID_PARAMS, f"Unknown tool: {cut(shown, 200)}")
     if not anew:
-        await _log_unroutable(exchange, servers[0].name if servers else None, shown, trouble.message)
+        await _log_unroutable(incoming, servers[0].name if servers else None, shown, trouble.message)
     raise trouble
 
 
-async def _route_at(exchange: ClientRequest, server: UpstreamPool, shown: str, anew: bool) -> Route | None:
-    gateway = exchange.gateway
-    upstream, _ = await server.ready(exchange.client, exchange.session.principal)
-    await upstream.tools(exchange.client, anew=anew)
+async def _route_at(incoming: ClientRequest, server: UpstreamPool, shown: str, anew: bool) -> Route | None:
+    gateway = incoming.gateway
+    upstream, _ = await server.ready(incoming.client, incoming.session.principal)
+    await upstream.tools(incoming.client, anew=anew)
     route = _listed_route(gateway, server, upstream, shown)
     if route:
         upstream.routes[shown], gateway.owners[shown] = route, server
@@ -104,16 +104,16 @@ def _listed_route(gateway: Gateway, server: UpstreamPool, upstream: Supervisor, 
     )
 
 
-async def _log_unroutable(exchange: ClientRequest, server: str | None, shown: str, why: str) -> None:
-    gateway, tool = exchange.gateway, cut(shown, 200)
+async def _log_unroutable(incoming: ClientRequest, server: str | None, shown: str, why: str) -> None:
+    gateway, tool = incoming.gateway, cut(shown, 200)
     if not gateway.only:
         tool = tool.removeprefix(f"{server}__")
     snapshot = gateway.snapshot()
     unknown = ToolContext(snapshot.engine, snapshot.context(), ToolList(server, "", {tool: {}}, {}), tool)
     request = unknown.request(
-        exchange.params.get("arguments") or {},
-        exchange.caller,
-        exchange.session.subagent,
-        exchange.session.conversation,
+        incoming.params.get("arguments") or {},
+        incoming.caller,
+        incoming.session.subagent,
+        incoming.session.conversation,
     )
-    exchange.record = await gateway.gate.refuse(request, why)
+    incoming.record = await gateway.gate.refuse(request, why)

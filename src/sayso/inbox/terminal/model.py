@@ -9,8 +9,8 @@ from typing import Literal
 from msgspec import Struct
 
 from sayso.gate.answers import MAX_MESSAGE, SCOPES, AnswerError, revoke_grant
-from sayso.inbox.answering import Limits, Offer, covers_sentence, give, offers_for, why_no_similar
-from sayso.inbox.outcomes import Outcome, outcome_of
+from sayso.inbox.answering import GrantLimits, Offer, covers_sentence, give, offers_for, why_no_similar
+from sayso.inbox.outcomes import QuestionOutcome, outcome_of
 from sayso.inbox.readable import ALONE_SECONDS, KEYS, SETTLE_SECONDS, short_title
 from sayso.state.db.database import StoreError
 from sayso.state.questions import Question
@@ -31,7 +31,7 @@ class Watched(Struct):
     since: float
     said: str = ""  # what an answer from here did
     grant: str | None = None
-    outcome: Outcome | None = None
+    outcome: QuestionOutcome | None = None
     looked_at: float = -math.inf
 
 
@@ -242,16 +242,16 @@ class InboxModel:
 
     # Acting.
 
-    def _limits(self) -> Limits:
+    def _limits(self) -> GrantLimits:
         """Raises AnswerError."""
-        return Limits.typed(self.draft["time"], self.draft["uses"])
+        return GrantLimits.typed(self.draft["time"], self.draft["uses"])
 
     def _answer(self, answer: str) -> None:
         assert self.current
         question, self.chosen = self.current, None
         message = self.draft["message"].strip() if answer == "deny" else ""
         try:
-            limits = self._limits() if answer in SCOPES else Limits()
+            limits = self._limits() if answer in SCOPES else GrantLimits()
             given = give(self._store, question, answer, limits, message, (self._approver, "terminal"))
         except AnswerError as error:
             self._ignore(f"Your answer did not count: {error}.")

@@ -18,7 +18,7 @@ from sayso.base.errors import SaysoError
 from sayso.base.jsontext import Json
 from sayso.base.text import visible
 from sayso.gate.answers import AnswerError, revoke_grant
-from sayso.inbox.answering import Limits, covers_sentence, give, offers_for
+from sayso.inbox.answering import GrantLimits, covers_sentence, give, offers_for
 from sayso.inbox.outcomes import outcome_of
 from sayso.inbox.readable import ALONE_SECONDS, KEYS, SETTLE_SECONDS, STOPPED_WAITING
 from sayso.inbox.web import views
@@ -28,7 +28,7 @@ from sayso.inbox.web.history import conversation_summary, history_page
 from sayso.inbox.web.projects import PolicySource, Projects
 from sayso.inbox.web.tools import tools_table
 from sayso.net.access import Headers
-from sayso.net.asgi import Receive, Scope, Send, TooLarge, headers_of, read_body, respond, respond_json
+from sayso.net.asgi import BodyTooLarge, Receive, Scope, Send, headers_of, read_body, respond, respond_json
 from sayso.net.auth.identity import AuthError
 from sayso.state.db.database import StoreError
 from sayso.state.questions import Question
@@ -128,7 +128,7 @@ class WebInbox(ABC):
             return 200, await self._route(scope, receive, headers, path)
         except (_Refusal, AuthError) as refusal:
             status, message = refusal.status, str(refusal)
-        except TooLarge:
+        except BodyTooLarge:
             status, message = 413, "the request is too large"
         except msgspec.DecodeError as error:
             status, message = 400, f"that is not an answer: {error}"
@@ -170,7 +170,7 @@ class WebInbox(ABC):
                 question = self._open_question(id, 404)
                 return views.card(question, self.refusal(approver, question), whole="whole" in query)
             case "questions", id, "offers":
-                limits = Limits.typed(query.get("time", ""), query.get("uses", ""), "everyone" in query)
+                limits = GrantLimits.typed(query.get("time", ""), query.get("uses", ""), "everyone" in query)
                 return {
                     "offers": msgspec.to_builtins(offers_for(store, self._open_question(id, 404), limits))
                 }
@@ -198,7 +198,7 @@ class WebInbox(ABC):
         question = self._open_question(id, 409)
         if refusal := self.refusal(approver, question):
             raise AnswerError(refusal)
-        limits, message = Limits.typed(given.time, given.uses, given.everyone), given.message.strip()
+        limits, message = GrantLimits.typed(given.time, given.uses, given.everyone), given.message.strip()
         receipt = give(self.store, question, given.answer, limits, message, (approver, "web"))
         return {"message": receipt.message, "grant": receipt.grant, "call": question.details.call_id}
 

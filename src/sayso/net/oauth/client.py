@@ -13,7 +13,7 @@ from mcp.client import oauth as sdk
 
 from sayso.base.errors import SaysoError
 from sayso.net.oauth import advice
-from sayso.net.oauth.discovery import Search, not_https, same_issuer
+from sayso.net.oauth.discovery import MetadataSearch, not_https, same_issuer
 from sayso.net.oauth.http import LoginHttp
 from sayso.net.oauth.login_file import Login, LoginFile, NewerFormat
 from sayso.net.oauth.options import LoginNeeded, LoginOptions, Provider
@@ -120,7 +120,7 @@ class _Attempt:
     async def _search(self) -> sdk.Discovery:
         tokens = _tokens(self._old) if self._old else None
         before = tokens.authorization_server.issuer if tokens else None
-        search = Search(self._http, self._provider)
+        search = MetadataSearch(self._http, self._provider)
         found = await search.run(self._challenge, before)
         is_new = before and not same_issuer(before, found.authorization_server.issuer)
         if is_new and self._provider != self._options.provider:  # what was allowed one, no other inherits

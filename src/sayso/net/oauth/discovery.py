@@ -25,7 +25,7 @@ from sayso.net.outbound import Unreachable
 from sayso.net.routing import parse_url
 
 
-class Search:
+class MetadataSearch:
     """One search. Afterwards `faults` has each check that failed, with the flags that would lift it."""
 
     def __init__(self, http: LoginHttp, provider: Provider) -> None:

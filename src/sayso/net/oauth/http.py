@@ -11,7 +11,7 @@ from mcp.client import oauth as sdk
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.revisions import LEGACY, SAYSO
 from sayso.net import outbound, routing
-from sayso.net.outbound import Reply
+from sayso.net.outbound import HttpReply
 from sayso.state.config.servers import ServerConfig
 
 _SECONDS = 30
@@ -45,7 +45,7 @@ class LoginHttp(httpx2.AsyncBaseTransport):
             raise httpx2.ConnectError(str(problem)) from None
         return _for_sdk(reply)
 
-    async def get(self, url: str) -> Reply:
+    async def get(self, url: str) -> HttpReply:
         """Raises Unreachable."""
         return await self._follow(
             "GET", url, {"accept": "application/json", "mcp-protocol-version": LEGACY[0]}
@@ -68,7 +68,7 @@ class LoginHttp(httpx2.AsyncBaseTransport):
                 return challenge
         return None
 
-    async def _follow(self, method: str, url: str, headers: Mapping[str, str], **content: Any) -> Reply:
+    async def _follow(self, method: str, url: str, headers: Mapping[str, str], **content: Any) -> HttpReply:
         for _ in range(_MOST_REDIRECTS):
             reply = await self._once(method, url, headers, **content)
             moved = reply.status in (307, 308) or (reply.status in (301, 302, 303) and method == "GET")
@@ -80,13 +80,13 @@ class LoginHttp(httpx2.AsyncBaseTransport):
             url = str(target)
         return reply
 
-    async def _once(self, method: str, url: str, headers: Mapping[str, str], **content: Any) -> Reply:
+    async def _once(self, method: str, url: str, headers: Mapping[str, str], **content: Any) -> HttpReply:
         target = routing.parse_url(url)
         own = self._headers if target.origin() == self._origin else {}
         return await outbound.request(method, url, headers={**own, **headers}, seconds=_SECONDS, **content)
 
 
-def _for_sdk(reply: Reply) -> httpx2.Response:
+def _for_sdk(reply: HttpReply) -> httpx2.Response:
     headers = [
         (name.encode(errors="replace"), value.encode(errors="replace"))
         for name, value in reply.headers.items()

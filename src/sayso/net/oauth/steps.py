@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlencode
 from mcp.client import oauth as sdk
 
 from sayso.base.errors import SaysoError
-from sayso.net.oauth.discovery import Search, same_issuer
+from sayso.net.oauth.discovery import MetadataSearch, same_issuer
 from sayso.net.oauth.http import LoginHttp
 from sayso.net.oauth.options import Provider
 
@@ -32,7 +32,7 @@ class Steps(sdk.OAuthSteps):
 
     async def discover(self, ctx: sdk.StepContext, /) -> sdk.Discovery:
         try:
-            return self._found or await Search(self._http, self._provider).run(ctx.challenge)
+            return self._found or await MetadataSearch(self._http, self._provider).run(ctx.challenge)
         except SaysoError as problem:
             raise sdk.OAuthError(str(problem)) from None
 

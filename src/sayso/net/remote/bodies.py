@@ -15,7 +15,7 @@ from sayso.base.jsontext import Json
 from sayso.base.text import cut
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.jsonrpc import BadMessage, Message, RequestId
-from sayso.base.wire.sse import Event, EventReader
+from sayso.base.wire.sse import EventReader, SseEvent
 from sayso.net.remote.http_client import Failure
 from sayso.state.config.limits import Limits
 
@@ -77,7 +77,7 @@ class Bodies:
     def reader(self, last_id: str = "") -> EventReader:
         return EventReader(self._limits.max_message_bytes, last_id)
 
-    async def events(self, response: aiohttp.ClientResponse, reader: EventReader) -> list[Event]:
+    async def events(self, response: aiohttp.ClientResponse, reader: EventReader) -> list[SseEvent]:
         """The next events, or none once the stream has ended or broken."""
         with contextlib.suppress(Failure):
             while chunk := await self._chunk(response):
@@ -108,7 +108,7 @@ class Bodies:
             return Refusal(response.status, text, error, id is not None and body.get("id") == id)
         return Refusal(response.status, text, None, False)
 
-    def messages(self, event: Event) -> list[Message | BadMessage]:
+    def messages(self, event: SseEvent) -> list[Message | BadMessage]:
         if event.oversized:
             return [jsonrpc.too_large(event.data, self._limits.max_message_bytes)]
         if event.data[:64].lstrip().startswith(b"["):  # revision 2025-03-26 lets a server send a batch

@@ -12,7 +12,7 @@ from yarl import URL
 
 from sayso.base.wire.headers import SESSION
 from sayso.base.wire.jsonrpc import RequestId
-from sayso.base.wire.sse import Event, EventReader
+from sayso.base.wire.sse import EventReader, SseEvent
 from sayso.net.remote.bodies import EVENT_STREAM, Bodies, Refusal
 from sayso.net.remote.http_client import Failure, HttpClient, NotListening
 
@@ -53,7 +53,7 @@ class Streams:
         origin: HttpClient,
         bodies: Bodies,
         session: Mapping[str, str],
-        take: Callable[[Event, RequestId | None], None],
+        take: Callable[[SseEvent, RequestId | None], None],
     ) -> None:
         self._origin, self._bodies, self._session, self._take = origin, bodies, session, take
         self.old_endpoint: URL | None = None  # where the HTTP+SSE transport takes messages
@@ -159,9 +159,9 @@ class Streams:
             fix = f"; check the URL's path, or {_NOT_OLD}" if refused.status < 500 else ""
             raise Failure(f"{refused}{fix}") from None
 
-    async def _up_to_endpoint(self, response: ClientResponse, reader: EventReader) -> list[Event]:
+    async def _up_to_endpoint(self, response: ClientResponse, reader: EventReader) -> list[SseEvent]:
         """Pings and messages may come first. The messages are kept until they can be answered."""
-        early: list[Event] = []
+        early: list[SseEvent] = []
         while events := await self._bodies.events(response, reader):
             if endpoint := next((event for event in events if event.name == "endpoint"), None):
                 self._opened_at = response.url
@@ -173,7 +173,7 @@ class Streams:
             early = [event for event in early + events if event.name == "message"][:_MOST_EARLY]
         return []
 
-    def _move_endpoint(self, event: Event) -> None:
+    def _move_endpoint(self, event: SseEvent) -> None:
         reference = event.data.decode(errors="replace").strip()
         self.old_endpoint = self._origin.within(self._opened_at, reference, "wants its messages at")
 
@@ -203,7 +203,7 @@ class Streams:
         async with response:
             raise _Refused(self._origin, await self._bodies.refusal(response))
 
-    def _hand_over(self, events: list[Event], parent: RequestId | None) -> None:
+    def _hand_over(self, events: list[SseEvent], parent: RequestId | None) -> None:
         for event in events:
             if event.name == "message":
                 self._take(event, parent)

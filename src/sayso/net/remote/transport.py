@@ -16,7 +16,7 @@ from sayso.base.text import cut
 from sayso.base.wire import jsonrpc
 from sayso.base.wire.headers import SESSION, VERSION, is_token, request_headers
 from sayso.base.wire.jsonrpc import BadMessage, Message, RequestId
-from sayso.base.wire.sse import Event, EventReader
+from sayso.base.wire.sse import EventReader, SseEvent
 from sayso.net.loop import allow_connections
 from sayso.net.remote.bodies import EVENT_STREAM, WRONG_PATH, Bodies
 from sayso.net.remote.http_client import Failure, HttpClient
@@ -219,7 +219,7 @@ class _RemoteTransport:
                 response, post.id, lambda: self._awaits(post), resumable=not post.modern_headers
             )
             return
-        messages = self._bodies.messages(Event("message", await self._bodies.whole(response)))
+        messages = self._bodies.messages(SseEvent("message", await self._bodies.whole(response)))
         for message in messages:
             if isinstance(message, Message):
                 self._deliver(message, post.id)
@@ -255,7 +255,7 @@ class _RemoteTransport:
         except SessionEnded as ended:
             self._expire(str(ended))
 
-    def _take(self, event: Event, parent: RequestId | None) -> None:
+    def _take(self, event: SseEvent, parent: RequestId | None) -> None:
         for message in self._bodies.messages(event):
             if isinstance(message, Message):
                 self._deliver(message, parent)

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sayso.policy.servers.files import Case, Effect, Tool
+from sayso.policy.servers.files import Case, Effect, ToolDescription
 from sayso.policy.servers.sql import Sql, parse_sql
 
 # Pairs of a folder as the server sees it and that folder on this machine, which is None for a volume.
@@ -51,7 +51,9 @@ class KnownCall(Struct, frozen=True, kw_only=True):
         return not self.unknown and not self.unresolved
 
 
-def describe(tool: Tool, cases: Sequence[Case], args: Mapping[str, Any], mounts: Mounts | None) -> KnownCall:
+def describe(
+    tool: ToolDescription, cases: Sequence[Case], args: Mapping[str, Any], mounts: Mounts | None
+) -> KnownCall:
     reader = _Reader(tool, args, mounts)
     reads, searches = reader.paths("read", tool.reads), reader.paths("search", tool.searches)
     lists, writes = reader.paths("list", tool.lists), reader.paths("write", tool.writes)
@@ -101,7 +103,7 @@ def describe(tool: Tool, cases: Sequence[Case], args: Mapping[str, Any], mounts:
 class _Reader:
     """Reads the arguments, and collects those that it cannot account for."""
 
-    def __init__(self, tool: Tool, args: Mapping[str, Any], mounts: Mounts | None) -> None:
+    def __init__(self, tool: ToolDescription, args: Mapping[str, Any], mounts: Mounts | None) -> None:
         self._tool, self._mounts = tool, mounts
         self.values: dict[str, Any] = {}
         self.unknown: dict[str, Any] = {}

@@ -15,7 +15,7 @@ Names = tuple[str, ...]
 _FOLDER = os.path.dirname(__file__)
 
 
-class Head(Struct, frozen=True, forbid_unknown_fields=True):
+class ServerHeader(Struct, frozen=True, forbid_unknown_fields=True):
     """All that comes before `[tools]`."""
 
     title: str
@@ -28,7 +28,7 @@ class Head(Struct, frozen=True, forbid_unknown_fields=True):
     urls: Names = ()
 
 
-class Tool(Struct, frozen=True, forbid_unknown_fields=True):
+class ToolDescription(Struct, frozen=True, forbid_unknown_fields=True):
     effect: Effect
     open_world: bool | None = None  # None is the server's
     edit: bool = False
@@ -70,7 +70,7 @@ class Case(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Body(Struct, frozen=True, forbid_unknown_fields=True):
-    tools: dict[str, Tool]
+    tools: dict[str, ToolDescription]
     case: tuple[Case, ...] = ()
 
 
@@ -88,8 +88,8 @@ def find(key: str, name: str) -> str | None:
 
 
 @cache
-def head(server: str) -> Head:
-    return convert(tomllib.loads(_halves(server)[0]), Head)
+def head(server: str) -> ServerHeader:
+    return convert(tomllib.loads(_halves(server)[0]), ServerHeader)
 
 
 @cache

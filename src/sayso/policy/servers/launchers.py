@@ -14,7 +14,7 @@ from typing import NamedTuple
 from sayso.policy.servers.calls import Mounts
 
 
-class Launch(NamedTuple):
+class LaunchedPackage(NamedTuple):
     kind: str  # "npm", "pypi", "modules", "images", "urls", or "programs" for an installed file
     name: str
     program: str | None = None  # which of the package's commands is run, where the line says
@@ -36,7 +36,7 @@ _REDIRECTS = (
 )
 
 
-def launch_of(words: Sequence[str], env: Mapping[str, str]) -> Launch | None:
+def launch_of(words: Sequence[str], env: Mapping[str, str]) -> LaunchedPackage | None:
     if not words or any(re.fullmatch(_REDIRECTS, name) for name, value in env.items() if value):
         return None
     name = program_name(words[0])
@@ -45,7 +45,7 @@ def launch_of(words: Sequence[str], env: Mapping[str, str]) -> Launch | None:
     for length in (2, 1, 0):
         if launcher := _LAUNCHERS.get(" ".join([name, *words[1 : length + 1]])):
             return launcher(words[length + 1 :])
-    return Launch("programs", words[0])
+    return LaunchedPackage("programs", words[0])
 
 
 def program_name(path: str) -> str:
@@ -66,33 +66,33 @@ def _options(words: Sequence[str], flags: str, valued: str = "") -> tuple[list[t
     return found, rest
 
 
-def _package(kind: str, pattern: str, specs: list[str], rest: list[str]) -> Launch | None:
+def _package(kind: str, pattern: str, specs: list[str], rest: list[str]) -> LaunchedPackage | None:
     """`specs` are the packages that options name. Without one, the first word is the package."""
     if not rest or len(specs) > 1:
         return None
     package = re.fullmatch(pattern, specs[0] if specs else rest[0])
     if package is None:
         return None
-    return Launch(kind, package[1], rest[0] if specs else None)
+    return LaunchedPackage(kind, package[1], rest[0] if specs else None)
 
 
-def _npx(words: Sequence[str]) -> Launch | None:
+def _npx(words: Sequence[str]) -> LaunchedPackage | None:
     options, rest = _options(words, _NPX_FLAGS, _NPX_VALUED)
     specs = [value for option, value in options if option in ("-p", "--package")]
     launch = _package("npm", _NPM_PACKAGE, specs, rest)
     if launch and launch.name == "mcp-remote" and launch.program in (None, "mcp-remote"):
-        return Launch("urls", rest[1], mounts=()) if rest[1:] else None
+        return LaunchedPackage("urls", rest[1], mounts=()) if rest[1:] else None
     return launch
 
 
-def _npm_exec(words: Sequence[str]) -> Launch | None:
+def _npm_exec(words: Sequence[str]) -> LaunchedPackage | None:
     # Unlike npx, it also takes options for itself after the package's name.
     own = words[: words.index("--")] if "--" in words else words
     _, rest = _options(own, _NPX_FLAGS, _NPX_VALUED)
     return None if any(word.startswith("-") for word in rest) else _npx(words)
 
 
-def _uvx(words: Sequence[str]) -> Launch | None:
+def _uvx(words: Sequence[str]) -> LaunchedPackage | None:
     flags = "-q --quiet -n --no-cache --isolated --offline --refresh --native-tls --no-progress -U --upgrade"
     options, rest = _options(words, flags, "--from --spec -p --python --with --cache-dir --prerelease")
     # People pin the SDK beside a server. Any other added package could replace the server's code.
@@ -105,30 +105,30 @@ def _uvx(words: Sequence[str]) -> Launch | None:
     return _normalised(_package("pypi", _PYPI_PACKAGE, specs, rest))
 
 
-def _uv_run(words: Sequence[str]) -> Launch | None:
+def _uv_run(words: Sequence[str]) -> LaunchedPackage | None:
     options, rest = _options(words, "-q --quiet --no-project --isolated", "--with -p --python")
     specs = [value for option, value in options if option == "--with"]
     return _normalised(_package("pypi", _PYPI_PACKAGE, specs, rest)) if specs else None
 
 
-def _normalised(launch: Launch | None) -> Launch | None:
+def _normalised(launch: LaunchedPackage | None) -> LaunchedPackage | None:
     return launch and launch._replace(name=re.sub(r"[-_.]+", "-", launch.name).lower())
 
 
-def _python(words: Sequence[str]) -> Launch | None:
+def _python(words: Sequence[str]) -> LaunchedPackage | None:
     rest = list(words)
     while rest and re.fullmatch(r"-[uBIEsOP]+|-3[\d.]*", rest[0]):  # -3.12 is for the Windows launcher
         rest.pop(0)
-    return Launch("modules", rest[1]) if len(rest) > 1 and rest[0] == "-m" else None
+    return LaunchedPackage("modules", rest[1]) if len(rest) > 1 and rest[0] == "-m" else None
 
 
-def _node(words: Sequence[str]) -> Launch | None:
+def _node(words: Sequence[str]) -> LaunchedPackage | None:
     _, rest = _options(words, "--no-warnings --no-deprecation --enable-source-maps --max-old-space-size")
     # Unlike a command, a script with a bare name is looked for in the working folder.
-    return Launch("programs", os.path.join(os.curdir, rest[0])) if rest else None
+    return LaunchedPackage("programs", os.path.join(os.curdir, rest[0])) if rest else None
 
 
-def _docker(words: Sequence[str]) -> Launch | None:
+def _docker(words: Sequence[str]) -> LaunchedPackage | None:
     valued = (
         "-e --env --env-file -v --volume --mount --name --network --net -p --publish -u --user -w --workdir"
         " --pull --platform -l --label -m --memory --cpus --add-host --cap-drop --security-opt --dns --tmpfs"
@@ -140,7 +140,7 @@ def _docker(words: Sequence[str]) -> Launch | None:
     if image is None:
         return None
     mounts = [_mount(*option) for option in options if option[0] in ("-v", "--volume", "--mount", "--tmpfs")]
-    return Launch("images", image[1], mounts=tuple(mounts))
+    return LaunchedPackage("images", image[1], mounts=tuple(mounts))
 
 
 def _mount(option: str, value: str) -> tuple[str, str | None]:
@@ -154,7 +154,7 @@ def _mount(option: str, value: str) -> tuple[str, str | None]:
     return posixpath.normpath(target), os.path.normpath(source) if os.path.isabs(source) else None
 
 
-def _env(words: Sequence[str]) -> Launch | None:
+def _env(words: Sequence[str]) -> LaunchedPackage | None:
     rest, variables = list(words), {}
     while rest and re.match(r"\w+=", rest[0]):
         name, _, value = rest.pop(0).partition("=")
@@ -162,7 +162,7 @@ def _env(words: Sequence[str]) -> Launch | None:
     return None if "PATH" in variables else launch_of(rest, variables)
 
 
-def _shell(words: Sequence[str]) -> Launch | None:
+def _shell(words: Sequence[str]) -> LaunchedPackage | None:
     """`sh -c 'npx …'`, if the text is one plain command."""
     if not words or re.search(r"[;&|<>`$(){}\n\\*?#~]", words[0]):
         return None
@@ -175,7 +175,7 @@ def _shell(words: Sequence[str]) -> Launch | None:
     return _env(inner[1:] if inner[:1] == ["exec"] else inner)
 
 
-def _cmd(words: Sequence[str]) -> Launch | None:
+def _cmd(words: Sequence[str]) -> LaunchedPackage | None:
     rest = list(words)
     while rest and rest[0].lower() in ("/d", "/s", "/q"):
         rest.pop(0)
@@ -184,7 +184,7 @@ def _cmd(words: Sequence[str]) -> Launch | None:
     return launch_of(rest[1].split() if len(rest) == 2 else rest[1:], {})
 
 
-_LAUNCHERS: dict[str, Callable[[Sequence[str]], Launch | None]] = {
+_LAUNCHERS: dict[str, Callable[[Sequence[str]], LaunchedPackage | None]] = {
     **dict.fromkeys(("npx", "bunx", "pnpx", "bun x", "pnpm dlx", "yarn dlx"), _npx),
     **dict.fromkeys(("npm exec", "npm x"), _npm_exec),
     **dict.fromkeys(("uvx", "uv tool run", "pipx run"), _uvx),

@@ -20,7 +20,7 @@ class KnownServer(Struct, frozen=True):
     def title(self) -> str:
         return files.head(self.id).title
 
-    def tool(self, name: str) -> files.Tool | None:
+    def tool(self, name: str) -> files.ToolDescription | None:
         return files.body(self.id).tools.get(name)
 
     def describe(self, tool: str, args: Mapping[str, Any]) -> KnownCall | None:

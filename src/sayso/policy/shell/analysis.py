@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 
 from sayso.policy.shell.call import Arg, Call
-from sayso.policy.shell.disk import Disk, FileSystem, TooLarge
+from sayso.policy.shell.disk import FileSystem, ShellDisk, TooMuchToFollow
 from sayso.policy.shell.effects import Effects, Place
 from sayso.policy.shell.flow import Walker
 from sayso.policy.shell.line import read_line
@@ -20,12 +20,12 @@ _MOST_WORDS = 400
 def analyze(command: str, place: Place, files: FileSystem, *, bash: bool = True) -> tuple[Effects, ...]:
     """One for each item of `read_command(command)`: the whole line, then each of its simple commands."""
     line = read_line(command, bash=bash)
-    disk = Disk(files, place)
+    disk = ShellDisk(files, place)
     walker = Walker(line, disk)
     followed = True
     try:
         walker.block(line.tree, {disk.start: {}})
-    except (TooLarge, RecursionError):
+    except (TooMuchToFollow, RecursionError):
         followed = False
     # Commands that run side by side could spring a trap that is laid later in the line.
     followed &= not (disk.has_traps and walker.is_concurrent)
@@ -34,7 +34,7 @@ def analyze(command: str, place: Place, files: FileSystem, *, bash: bool = True)
     for simple, part in line.commands.items():
         calls = walker.calls.get(simple, [])
         if not calls or not followed:
-            calls = [*calls, _unfollowed(part, Disk(files, place), bash=bash)]
+            calls = [*calls, _unfollowed(part, ShellDisk(files, place), bash=bash)]
         effects = _combine([call.finish() for call in calls])
         if not effects.known:
             effects = effects._replace(programs=tuple(dict.fromkeys((*effects.programs, *_wrapped(part)))))
@@ -44,7 +44,7 @@ def analyze(command: str, place: Place, files: FileSystem, *, bash: bool = True)
     whole = (
         Effects(known=True)
         if understood
-        else _guess(line.text, Disk(files, place), is_parsed=bool(line.tree))
+        else _guess(line.text, ShellDisk(files, place), is_parsed=bool(line.tree))
     )
     return (_combine([parts[0], whole]),) if line.is_simple else (whole, *parts)
 
@@ -55,14 +55,14 @@ def _wrapped(part: SimpleCommand) -> list[tuple[str, ...]]:
     return [(words[at].program().text, *(word.text for word in words[at + 1 :])) for at in part.starts[1:]]
 
 
-def _unfollowed(part: SimpleCommand, disk: Disk, *, bash: bool) -> Call:
+def _unfollowed(part: SimpleCommand, disk: ShellDisk, *, bash: bool) -> Call:
     """A command that the walk did not reach, such as one for another host. Its files are guesses."""
     call = Call(disk, disk.start)
     call.elsewhere = True
     call.run = lambda args: run_program(call, args)
     call.give_up()
     args = [Arg(_HOME.sub(lambda _: disk.home, word.text)) for word in part.words[:_MOST_WORDS]]
-    with suppress(TooLarge):
+    with suppress(TooMuchToFollow):
         if bash:
             call.run(args)
         elif args:
@@ -71,14 +71,14 @@ def _unfollowed(part: SimpleCommand, disk: Disk, *, bash: bool) -> Call:
     return call
 
 
-def _guess(text: str, disk: Disk, *, is_parsed: bool) -> Effects:
+def _guess(text: str, disk: ShellDisk, *, is_parsed: bool) -> Effects:
     """For a line that could not be parsed, all its words that look like paths."""
     call = Call(disk, disk.start)
     call.give_up()
     if not is_parsed:
         words = re.findall(r"""[^\s'"`;&|<>(),\0]+""", text.replace("\\", "/"))
         paths = dict.fromkeys(word for word in words if "/" in word or "." in word)
-        with suppress(TooLarge):
+        with suppress(TooMuchToFollow):
             call.guess(Arg(_HOME.sub(lambda _: disk.home, word)) for word in list(paths)[:_MOST_WORDS])
     return call.finish()
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from sayso.policy.shell.disk import Disk, TooLarge, is_inside
+from sayso.policy.shell.disk import ShellDisk, TooMuchToFollow, is_inside
 from sayso.policy.shell.effects import DANGERS, Access, Effects, Kind
 
 HOLE = "\0"  # stands in an argument for text that cannot be known beforehand
@@ -59,7 +59,7 @@ UNKNOWN = Arg(HOLE, splits=True)
 class Call:
     """Starts out known and harmless. Whatever is learnt about the command can only add to that."""
 
-    def __init__(self, disk: Disk, cwd: str) -> None:
+    def __init__(self, disk: ShellDisk, cwd: str) -> None:
         self.disk = disk
         self.cwd = self.shell_cwd = cwd  # an option such as `git -C` moves only the first
         self.input: list[Arg] | None = None  # the file names that are piped in
@@ -173,7 +173,7 @@ class Call:
     def add(self, access: Access) -> None:
         path = access.path
         if len(self.files) >= _MOST_FILES:
-            raise TooLarge
+            raise TooMuchToFollow
         if socket := _SOCKET.fullmatch(path):
             self.urls.append(f"tcp://{socket[1] or socket[2]}")
             self.add_traits(("network", "sends"))

@@ -29,7 +29,7 @@ class FileSystem(NamedTuple):
     resolve: Callable[[str], str]  # follows links
 
 
-class TooLarge(Exception):
+class TooMuchToFollow(Exception):
     """The line reaches more files or commands than are worth following."""
 
 
@@ -84,7 +84,7 @@ EMPTY = FileSystem(
 )
 
 
-class Disk:
+class ShellDisk:
     """Inside the analysis every path is written with `/`, and a Windows path as Git Bash has it: /c/work."""
 
     def __init__(self, files: FileSystem, place: Place) -> None:
@@ -125,7 +125,7 @@ class Disk:
         if not path.startswith("//") or not self._windows:
             path = "/" + path.lstrip("/")
         if path.count("/") > _DEEPEST:
-            raise TooLarge
+            raise TooMuchToFollow
         if ".." not in path or path.startswith("//"):
             return posixpath.normpath(path)
         reached = "/"
@@ -192,7 +192,7 @@ class Disk:
         found = self._listings[folder]
         self._allowance -= 1 + len(found) // (1 if is_new else 4)
         if self._allowance < 0:
-            raise TooLarge
+            raise TooMuchToFollow
         made = self._made.get(self.resolve(folder)) if self._made else None
         return {**made, **found} if made else found
 

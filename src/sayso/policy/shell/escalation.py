@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from sayso.policy.shell.call import HOLE, Arg, Call
-from sayso.policy.shell.disk import EMPTY, Disk, TooLarge
+from sayso.policy.shell.disk import EMPTY, ShellDisk, TooMuchToFollow
 from sayso.policy.shell.effects import Place
 from sayso.policy.shell.options import Parsed
 from sayso.policy.shell.program import run_program
@@ -19,12 +19,12 @@ _MOST_WORDS = 500
 
 
 def _call(words: Sequence[Word]) -> Call:
-    call = Call(Disk(EMPTY, _NOWHERE), _NOWHERE.cwd)
+    call = Call(ShellDisk(EMPTY, _NOWHERE), _NOWHERE.cwd)
     call.run = lambda args: run_program(call, args)
     call.run_script = lambda _: None  # its commands are parts of their own
     try:
         call.run([Arg(word.text.replace("*", HOLE) if word.dynamic else word.text) for word in words])
-    except TooLarge:
+    except TooMuchToFollow:
         call.add_traits(("runs",))
     return call
 

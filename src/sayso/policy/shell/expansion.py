@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 
 from sayso.policy.shell import variables
 from sayso.policy.shell.call import HOLE, UNKNOWN, Arg, Below, Call
-from sayso.policy.shell.disk import TooLarge, is_inside
+from sayso.policy.shell.disk import TooMuchToFollow, is_inside
 from sayso.policy.shell.effects import Access
 from sayso.policy.shell.syntax import Block, Piece, RawWord
 
@@ -53,7 +53,7 @@ class Expander:
             word = [*word, Piece("other", quoted=True)]
         text = "".join(self._value(piece, keep_names).text for piece in self._with_home(word))
         if len(text) > _LONGEST_VALUE:
-            raise TooLarge
+            raise TooMuchToFollow
         return Arg(text)
 
     def _with_home(self, word: RawWord) -> RawWord:
@@ -102,7 +102,7 @@ class Expander:
         values = [self._value(piece) for piece in word]
         text = "".join(value.text for value in values)
         if len(text) > _LONGEST_VALUE:
-            raise TooLarge
+            raise TooMuchToFollow
         loose = [
             value.text
             for piece, value in zip(word, values, strict=True)
@@ -131,7 +131,7 @@ class Expander:
         call = self._call
         matches, listed = call.disk.glob(pattern.split("/"), call.shell_cwd)
         if len(matches) > _MOST_WORDS:
-            raise TooLarge
+            raise TooMuchToFollow
         call.add(Access("list", listed[0], recursive=len(listed) > 1))
         for folder in listed[1:]:
             if (

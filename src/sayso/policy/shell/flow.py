@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sayso.policy.shell import builtins, variables
 from sayso.policy.shell.call import HOLE, UNKNOWN, Arg, Call
-from sayso.policy.shell.disk import Disk, TooLarge
+from sayso.policy.shell.disk import ShellDisk, TooMuchToFollow
 from sayso.policy.shell.expansion import Expander
 from sayso.policy.shell.line import Line
 from sayso.policy.shell.program import run_program
@@ -20,7 +20,7 @@ _MOST_CALLS, _MOST_FOLDERS, _MOST_ROUNDS = 5000, 16, 4
 States = dict[str, dict[str, Arg]]
 
 
-class Outcome(NamedTuple):
+class ExitStates(NamedTuple):
     success: States
     failure: States
     output: list[Arg] | None = None  # the file names that were printed, if nothing else was
@@ -40,12 +40,12 @@ def merge(*many: States) -> States:
             both = values.keys() & other.keys()
             merged[cwd] = {name: values[name] if values[name] == other[name] else UNKNOWN for name in both}
     if len(merged) > _MOST_FOLDERS:
-        raise TooLarge
+        raise TooMuchToFollow
     return merged
 
 
 class Walker:
-    def __init__(self, line: Line, disk: Disk) -> None:
+    def __init__(self, line: Line, disk: ShellDisk) -> None:
         self._line, self._disk = line, disk
         self.calls: dict[Simple, list[Call]] = {}
         self.lost = False  # the folder is no longer known
@@ -54,43 +54,43 @@ class Walker:
         self._loops: list[list[States]] = []  # for each loop, where `break` and `continue` left it
         self._last: States = {disk.start: {}}
 
-    def block(self, block: Block, states: States) -> Outcome:
-        outcome = Outcome(states, {})
+    def block(self, block: Block, states: States) -> ExitStates:
+        outcome = ExitStates(states, {})
         for chain in block:
             before = outcome.either
             outcome = self._chain(chain, before)
             if chain.background:
                 self.is_concurrent = True
-                outcome = Outcome(before, {})
+                outcome = ExitStates(before, {})
         return outcome if len(block) == 1 else outcome._replace(output=None)
 
-    def _chain(self, chain: Chain, states: States) -> Outcome:
+    def _chain(self, chain: Chain, states: States) -> ExitStates:
         outcome = self._pipeline(chain.pipelines[0], states)
         for pipeline in chain.pipelines[1:]:
             if pipeline.operator == "&&":
                 then = self._pipeline(pipeline, outcome.success)
-                outcome = Outcome(then.success, merge(outcome.failure, then.failure))
+                outcome = ExitStates(then.success, merge(outcome.failure, then.failure))
             else:
                 then = self._pipeline(pipeline, outcome.failure)
-                outcome = Outcome(merge(outcome.success, then.success), then.failure)
+                outcome = ExitStates(merge(outcome.success, then.success), then.failure)
         return outcome
 
-    def _pipeline(self, pipeline: Pipeline, states: States) -> Outcome:
+    def _pipeline(self, pipeline: Pipeline, states: States) -> ExitStates:
         outcome = self._command(pipeline.commands[0], states, None, piped=False)
         for command in pipeline.commands[1:]:
             self.is_concurrent = True
             last = self._command(command, states, outcome.output, piped=True)
             after = merge(states, last.either)  # zsh runs the last command in the shell itself
-            outcome = Outcome(after, after, last.output)
-        return Outcome(outcome.failure, outcome.success) if pipeline.negated else outcome
+            outcome = ExitStates(after, after, last.output)
+        return ExitStates(outcome.failure, outcome.success) if pipeline.negated else outcome
 
     def _command(
         self, command: Simple | Compound, states: States, names: list[Arg] | None, *, piped: bool
-    ) -> Outcome:
+    ) -> ExitStates:
         if not states:
             # It seems that this is never reached. Judging it anyway keeps a mistake about that harmless.
             self._command(command, self._last, None, piped=piped)
-            return Outcome({}, {})
+            return ExitStates({}, {})
         self._last = states
         if isinstance(command, Compound):
             return self._compound(command, states)
@@ -98,7 +98,7 @@ class Walker:
         if len(outcomes) == 1:
             return outcomes[0]
         outputs = [each.output for each in outcomes]
-        return Outcome(
+        return ExitStates(
             merge(*(each.success for each in outcomes)),
             merge(*(each.failure for each in outcomes)),
             outputs[0] if outputs.count(outputs[0]) == len(outputs) else None,
@@ -107,7 +107,7 @@ class Walker:
     def _start(self, command: Simple, cwd: str, values: dict[str, Arg]) -> tuple[Call, Expander]:
         self._allowance -= 1
         if self._allowance < 0:
-            raise TooLarge
+            raise TooMuchToFollow
         call = Call(self._disk, cwd)
         self.calls.setdefault(command, []).append(call)
         if self.lost:
@@ -116,7 +116,7 @@ class Walker:
 
     def _simple(
         self, command: Simple, cwd: str, values: dict[str, Arg], names: list[Arg] | None, *, piped: bool
-    ) -> Outcome:
+    ) -> ExitStates:
         call, expander = self._start(command, cwd, values)
         call.input, call.fed, call.piped = names, "" if piped else None, piped
         call.run = lambda args: run_program(call, args)
@@ -136,7 +136,7 @@ class Walker:
         ):
             call.give_up()  # shells differ on whether the redirection sees the new value
         if not args:
-            return Outcome({cwd: assigned}, {cwd: assigned})
+            return ExitStates({cwd: assigned}, {cwd: assigned})
         if declares:
             values = builtins.declare(call, expander, command, values)
         elif args[0].text in builtins.STATEFUL:
@@ -145,7 +145,7 @@ class Walker:
             outcome = self._builtin(call, args, values)
             # A command whose redirection fails is not run.
             is_sure = all(each.opens_nothing for each in command.redirects)
-            return outcome if is_sure else Outcome(outcome.success, merge(outcome.failure, {cwd: values}))
+            return outcome if is_sure else ExitStates(outcome.success, merge(outcome.failure, {cwd: values}))
         else:
             call.run(args)
             if any(program[0] in builtins.STATEFUL for program in call.programs):  # as in `command cd x`
@@ -155,9 +155,9 @@ class Walker:
             each.opens_nothing and each.descriptor == "2" and each.operator == ">"
             for each in command.redirects
         )
-        return Outcome({cwd: values}, {cwd: values}, call.output if quiet and call.known else None)
+        return ExitStates({cwd: values}, {cwd: values}, call.output if quiet and call.known else None)
 
-    def _builtin(self, call: Call, args: Sequence[Arg], values: dict[str, Arg]) -> Outcome:
+    def _builtin(self, call: Call, args: Sequence[Arg], values: dict[str, Arg]) -> ExitStates:
         name, cwd = args[0].text, call.cwd
         here = {cwd: values}
         call.programs.append(tuple(arg.shown for arg in args))
@@ -165,8 +165,8 @@ class Walker:
             moved = builtins.change_folder(call, args, values)
             if moved is None:
                 self.lost = True
-                return Outcome(here, here)
-            return Outcome(
+                return ExitStates(here, here)
+            return ExitStates(
                 {moved[0]: moved[1]},
                 {} if self._disk.is_surely_folder(moved[0]) else here,
             )
@@ -174,7 +174,7 @@ class Walker:
             for exits in self._loops:
                 exits.append(here)
         after = {cwd: builtins.other(call, args, values)}
-        return Outcome({}, {}) if name == "exit" and call.known else Outcome(after, after)
+        return ExitStates({}, {}) if name == "exit" and call.known else ExitStates(after, after)
 
     def _script(self, command: Simple, call: Call, text: str) -> None:
         block = self._line.scripts.get(command, {}).get(text)
@@ -183,7 +183,7 @@ class Walker:
         else:
             self.block(block, {call.cwd: {}})
 
-    def _compound(self, command: Compound, states: States) -> Outcome:
+    def _compound(self, command: Compound, states: States) -> ExitStates:
         items: list[Arg] = []
         for cwd, values in states.items() if command.first and (command.words or command.redirects) else ():
             assert command.first is not None
@@ -192,9 +192,9 @@ class Walker:
             items += [arg for word in command.words for arg in expander.arguments(word)]
         outcome = self._inside(command, states, items)
         # A command whose redirection fails is not run.
-        return Outcome(outcome.success, merge(outcome.failure, states if command.redirects else {}))
+        return ExitStates(outcome.success, merge(outcome.failure, states if command.redirects else {}))
 
-    def _inside(self, command: Compound, states: States, items: list[Arg]) -> Outcome:
+    def _inside(self, command: Compound, states: States, items: list[Arg]) -> ExitStates:
         if command.kind == "group":
             return self.block(command.blocks[0], states)
         if command.kind == "if":
@@ -210,7 +210,7 @@ class Walker:
         else:
             self.block(command.blocks[0], states)
             after = states
-        return Outcome(after, after)
+        return ExitStates(after, after)
 
     def _if(self, blocks: list[Block], states: States) -> States:
         ends = []
@@ -248,7 +248,7 @@ class Walker:
             if after == states and number:
                 return after
             states = after
-        raise TooLarge
+        raise TooMuchToFollow
 
 
 def _redirect(call: Call, expander: Expander, redirects: list[Redirect]) -> None:

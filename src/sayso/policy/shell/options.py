@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from sayso.policy.shell.call import HOLE, Arg
-from sayso.policy.shell.table import Entry, Option, lookup
+from sayso.policy.shell.table import Option, TableEntry, lookup
 
 # What follows an argument with one of these roles belongs to another program.
 _LAST_ROLES = ("command", "script", "module", "code")
@@ -16,7 +16,7 @@ _MOST_OPTIONS = 300
 
 
 class Parsed:
-    def __init__(self, entry: Entry, args: Sequence[Arg]) -> None:
+    def __init__(self, entry: TableEntry, args: Sequence[Arg]) -> None:
         self.entry = entry
         self.options: list[tuple[Option, list[Arg]]] = []
         self.operands: list[Arg] = []
@@ -139,7 +139,7 @@ class Parsed:
             self._stop()
 
 
-def _unbundled(entry: Entry, args: Sequence[Arg]) -> list[Arg]:
+def _unbundled(entry: TableEntry, args: Sequence[Arg]) -> list[Arg]:
     """`tar cfz a.tgz x` means `tar -c -f a.tgz -z x`."""
     if not args or not args[0].text.isalpha():
         return list(args)

@@ -10,7 +10,7 @@ from itertools import pairwise
 from sayso.policy.shell import roles, special
 from sayso.policy.shell.call import HOLE, Arg, Below, Call
 from sayso.policy.shell.options import Parsed
-from sayso.policy.shell.table import Entry, lookup
+from sayso.policy.shell.table import TableEntry, lookup
 from sayso.policy.shell.words import SHELLS
 
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
@@ -68,7 +68,7 @@ def _pin_rehearsal(call: Call, args: Sequence[Arg]) -> None:
     call.scope += [word for word in words if word not in call.scope]
 
 
-def _listed_program(call: Call, entry: Entry, args: Sequence[Arg]) -> None:
+def _listed_program(call: Call, entry: TableEntry, args: Sequence[Arg]) -> None:
     parsed = Parsed(entry, [_as_operand(call, arg) for arg in args])
     traits = parsed.traits
     before = list(call.scope)

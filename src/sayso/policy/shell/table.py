@@ -27,7 +27,7 @@ class Option(NamedTuple):
         return bool(self.roles) and not self.attached
 
 
-class Entry(NamedTuple):
+class TableEntry(NamedTuple):
     """A program, or one of its sub-commands."""
 
     name: str
@@ -63,13 +63,13 @@ def names() -> list[str]:
     return list(_sections())
 
 
-def lookup(name: str) -> Entry | None:
+def lookup(name: str) -> TableEntry | None:
     """`name` is a program, with any sub-commands after it: "git stash list"."""
     return _entry(name) if name in _sections() else None
 
 
 @cache
-def _entry(name: str) -> Entry:
+def _entry(name: str) -> TableEntry:
     table: dict[str, Any] = tomllib.loads(_sections()[name])
     traits = frozenset(table.pop("does", "").split())
     options = dict(_entry(table.pop("like")).options) if "like" in table else {}
@@ -85,7 +85,7 @@ def _entry(name: str) -> Entry:
         options.update(dict.fromkeys(option.names, option))
     is_plain = not traits & {"runs", "unknown", "open"} and " " not in name
     usual = "--help --version" if is_plain else ""
-    entry = Entry(
+    entry = TableEntry(
         name,
         traits,
         tuple(table.pop("operands", "unknown").split()),

@@ -17,7 +17,7 @@ _OUTSIDE = (
 _BEFORE_START, _AFTER_HEAD = _OUTSIDE
 
 
-class Fault(Struct):
+class ChainFault(Struct):
     record: int | None  # its number in the chain
     problem: str
     id: str | None = None
@@ -27,7 +27,7 @@ class ChainReport(Struct):
     records: int  # found sound
     removed: int  # from the start, as retention does
     head: str
-    fault: Fault | None = None
+    fault: ChainFault | None = None
 
 
 def verify(database: Reader, earlier: str | None = None) -> ChainReport:
@@ -37,7 +37,7 @@ def verify(database: Reader, earlier: str | None = None) -> ChainReport:
     report = ChainReport(0, seq, head)
 
     def fail(record: int | None, problem: str, id: object = None) -> ChainReport:
-        report.fault = Fault(record, problem, None if id is None else str(id))
+        report.fault = ChainFault(record, problem, None if id is None else str(id))
         return report
 
     for row in database.query(_BEFORE_START):

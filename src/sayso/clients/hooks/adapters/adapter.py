@@ -12,7 +12,7 @@ from sayso.base.text import cut
 from sayso.clients.client import Client, short
 from sayso.clients.editing.document import SettingsFile
 from sayso.clients.hooks import settings
-from sayso.clients.hooks.event import BadPayload, Event, Invocation, Reply, Stage
+from sayso.clients.hooks.event import BadPayload, HookEvent, Invocation, Reply, Stage
 from sayso.clients.hooks.payloads import Payload, text
 
 Open = Callable[[Path], SettingsFile]
@@ -49,14 +49,14 @@ class Adapter(ABC):
         return self.stages.get(name, "other")
 
     @abstractmethod
-    def read(self, payload: Payload, invocation: Invocation) -> Event:
+    def read(self, payload: Payload, invocation: Invocation) -> HookEvent:
         """Raises BadPayload."""
 
     @abstractmethod
     def write(self, stage: Stage, reply: Reply) -> dict[str, Any]:
         """`reply` in the client's format. An allow that the client cannot express is no opinion."""
 
-    def can_ask(self, event: Event, invocation: Invocation) -> bool:
+    def can_ask(self, event: HookEvent, invocation: Invocation) -> bool:
         """Whether the reply "ask" is sure to put a dialog before a person. It may block."""
         return False
 

@@ -12,7 +12,7 @@ from typing import Any
 from sayso.clients.client import folder_from, short
 from sayso.clients.formats.claude_code import client
 from sayso.clients.hooks.adapters.adapter import Adapter, Audience, Fault, Open
-from sayso.clients.hooks.event import Event, Invocation, Reply, Stage, Tool
+from sayso.clients.hooks.event import HookEvent, HookTool, Invocation, Reply, Stage
 from sayso.clients.hooks.payloads import (
     Payload,
     builtin,
@@ -45,7 +45,7 @@ _MANAGED = {
 }
 
 
-class ClaudeCode(Adapter):
+class ClaudeCodeAdapter(Adapter):
     client = client
     stages = _STAGES
     heeds_allow = dialog_races = passes_call_id = reports_every_result = True
@@ -58,10 +58,10 @@ class ClaudeCode(Adapter):
             return stages.get(name.lower(), "other") if payload.get("tool_name") in _GUEST_SHELLS else "other"
         return super().stage(payload)
 
-    def read(self, payload: Payload, invocation: Invocation) -> Event:
+    def read(self, payload: Payload, invocation: Invocation) -> HookEvent:
         stage = self.stage(payload)
         if stage == "other":
-            return Event(stage=stage, client=client.name)
+            return HookEvent(stage=stage, client=client.name)
         if guest := _guest(payload):
             return _guest_event(stage, guest, payload, invocation)
         event = read_common(stage, client.name, payload)
@@ -84,7 +84,7 @@ class ClaudeCode(Adapter):
     def write(self, stage: Stage, reply: Reply) -> dict[str, Any]:
         return write_common(stage, reply)
 
-    def can_ask(self, event: Event, invocation: Invocation) -> bool:
+    def can_ask(self, event: HookEvent, invocation: Invocation) -> bool:
         # Cursor takes "ask" for "allow".
         return event.client != "cursor" and self.audience(invocation) == "person"
 
@@ -115,9 +115,9 @@ class ClaudeCode(Adapter):
             yield Fault("the variable CLAUDE_CODE_SIMPLE turns them off", "Unset it.")
 
 
-def read_common(stage: Stage, name: str, payload: Payload) -> Event:
+def read_common(stage: Stage, name: str, payload: Payload) -> HookEvent:
     """The fields that Codex and Gemini CLI have taken over from Claude Code."""
-    event = Event(
+    event = HookEvent(
         stage=stage,
         client=name,
         session=optional_text(payload, "session_id") or "",
@@ -152,7 +152,7 @@ def common_shell_payload(command: str, session: str, cwd: str) -> dict[str, Any]
     return {"hook_event_name": "PreToolUse", "session_id": session, "cwd": cwd, **call}
 
 
-def _tool(name: str, given: Payload, server: Payload) -> Tool:
+def _tool(name: str, given: Payload, server: Payload) -> HookTool:
     match name:
         case "Bash" | "PowerShell":
             shell = "powershell" if name == "PowerShell" else None
@@ -174,7 +174,7 @@ def _tool(name: str, given: Payload, server: Payload) -> Tool:
             return builtin("fetch", name, given, url=text(given, "url"))
         case "WebSearch":
             return builtin("web_search", name, given, query=text(given, "query"))
-    return Tool(
+    return HookTool(
         name,
         dict(given),
         is_mcp=name.startswith("mcp__"),
@@ -201,13 +201,13 @@ def _guest(payload: Payload) -> str | None:
     return "copilot" if is_copilot else None
 
 
-def _guest_event(stage: Stage, guest: str, payload: Payload, invocation: Invocation) -> Event:
+def _guest_event(stage: Stage, guest: str, payload: Payload, invocation: Invocation) -> HookEvent:
     """Only a guest's commands are judged. Its modes and sandbox are unknown, so nothing is allowed for it."""
     given, roots = table(payload, "tool_input"), payload.get("workspace_roots")
     root = roots[0] if isinstance(roots, list) and roots else None
     places = (given.get("working_directory"), given.get("cwd"), payload.get("cwd"), root, invocation.cwd)
     absolute = (place for place in places if isinstance(place, str) and os.path.isabs(place))
-    return Event(
+    return HookEvent(
         stage=stage,
         client=guest,
         session=str(payload.get("conversation_id") or payload.get("session_id") or payload.get("sessionId")),
@@ -221,4 +221,4 @@ def _guest_event(stage: Stage, guest: str, payload: Payload, invocation: Invocat
     )
 
 
-adapter = ClaudeCode()
+adapter = ClaudeCodeAdapter()

@@ -18,7 +18,7 @@ from sayso.clients.formats.codex import client
 from sayso.clients.hooks import processes, settings
 from sayso.clients.hooks.adapters.adapter import Adapter, Audience, Fault, Open
 from sayso.clients.hooks.adapters.claude_code import common_shell_payload, read_common, write_common
-from sayso.clients.hooks.event import Event, Invocation, Reply, Stage, Tool
+from sayso.clients.hooks.event import HookEvent, HookTool, Invocation, Reply, Stage
 from sayso.clients.hooks.payloads import Payload, builtin, system_shell, table, text
 from sayso.clients.setup.discover import project_folders
 from sayso.policy.call import Mode
@@ -36,15 +36,15 @@ _STATE = ("hooks", "state")
 _REQUIREMENTS = Path("/etc/codex/requirements.toml")
 
 
-class Codex(Adapter):
+class CodexAdapter(Adapter):
     client = client
     stages = _STAGES
     passes_call_id = True
 
-    def read(self, payload: Payload, invocation: Invocation) -> Event:
+    def read(self, payload: Payload, invocation: Invocation) -> HookEvent:
         stage = self.stage(payload)
         if stage == "other":
-            return Event(stage=stage, client=client.name)
+            return HookEvent(stage=stage, client=client.name)
         event = read_common(stage, client.name, payload)
         event.mode = _MODES.get(str(payload.get("permission_mode")), "default")
         if event.mode == "yolo" and _may_be_sandboxed(payload.get("transcript_path")):
@@ -136,7 +136,7 @@ class Codex(Adapter):
         return f"{file}:{_snake_case(placed.event)}:{placed.group}:{placed.position}"
 
 
-def _tool(name: str, payload: Payload) -> Tool:
+def _tool(name: str, payload: Payload) -> HookTool:
     if name in ("Bash", "apply_patch", "view_image") or name.startswith("mcp__"):
         given = table(payload, "tool_input")
     else:  # some of its own tools take plain text
@@ -148,7 +148,7 @@ def _tool(name: str, payload: Payload) -> Tool:
             return builtin("edit", name, given, patch=text(given, "command"))
         case "view_image":
             return builtin("read", name, given, file_path=text(given, "path"))
-    return Tool(name, given, is_mcp=name.startswith("mcp__"))
+    return HookTool(name, given, is_mcp=name.startswith("mcp__"))
 
 
 def _may_be_sandboxed(transcript: object) -> bool:
@@ -188,4 +188,4 @@ def _runs(placed: settings.Placed, state: Any) -> bool:
     return trusted and state.get("enabled") is not False
 
 
-adapter = Codex()
+adapter = CodexAdapter()

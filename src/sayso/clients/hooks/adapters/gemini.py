@@ -14,7 +14,7 @@ from sayso.clients.formats.gemini import client, gemini_folder
 from sayso.clients.hooks import processes, settings
 from sayso.clients.hooks.adapters.adapter import TIMEOUT_SECONDS, Adapter, Fault, Open, plain
 from sayso.clients.hooks.adapters.claude_code import read_common
-from sayso.clients.hooks.event import BadPayload, Event, Invocation, Reply, Stage, Tool
+from sayso.clients.hooks.event import BadPayload, HookEvent, HookTool, Invocation, Reply, Stage
 from sayso.clients.hooks.payloads import (
     Payload,
     builtin,
@@ -44,16 +44,16 @@ _OPTIONS = {"-m", "--model", "-i", "--prompt-interactive", "-r", "--resume", "--
 _OPTIONS |= {"--include-directories", "-e", "--extensions", "--policy", "--allowed-mcp-server-names"}
 
 
-class Gemini(Adapter):
+class GeminiAdapter(Adapter):
     client = client
     stages = _STAGES
     reports_every_result = True
     default_timeout = 60.0
 
-    def read(self, payload: Payload, invocation: Invocation) -> Event:
+    def read(self, payload: Payload, invocation: Invocation) -> HookEvent:
         stage = self.stage(payload)
         if stage == "other":
-            return Event(stage=stage, client=client.name)
+            return HookEvent(stage=stage, client=client.name)
         event = read_common(stage, client.name, payload)
         event.folder = event.cwd
         if event.prompt:
@@ -73,7 +73,7 @@ class Gemini(Adapter):
         shown = {"systemMessage": reply.reason} if reply.decision == "ask" else {}
         return {"decision": reply.decision, "reason": reply.reason, **shown}
 
-    def can_ask(self, event: Event, invocation: Invocation) -> bool:
+    def can_ask(self, event: HookEvent, invocation: Invocation) -> bool:
         """Headless, Gemini CLI waits for ever on "ask". So all that it goes by must say that it is not."""
         if "true" in (invocation.env.get("CI"), invocation.env.get("GITHUB_ACTIONS")):
             return False
@@ -126,11 +126,13 @@ class Gemini(Adapter):
             yield Fault(f"Gemini CLI runs no hooks in {short(folder)}, because it does not trust it", fix)
 
 
-def _tool(name: str, given: Payload, mcp: Payload) -> Tool:
+def _tool(name: str, given: Payload, mcp: Payload) -> HookTool:
     if mcp:
         server, command = text(mcp, "server_name"), optional_text(mcp, "command")
         launch = Launch((command, *(mcp.get("args") or ())) if command else (), optional_text(mcp, "url"))
-        return Tool(name, dict(given), None, True, server, text(mcp, "tool_name"), launches={server: launch})
+        return HookTool(
+            name, dict(given), None, True, server, text(mcp, "tool_name"), launches={server: launch}
+        )
     match name:
         case "run_shell_command":
             return builtin("shell", name, given, command=text(given, "command"), shell=system_shell())
@@ -153,10 +155,10 @@ def _tool(name: str, given: Payload, mcp: Payload) -> Tool:
             return builtin("fetch", name, given, url=urls[0] if len(urls) == 1 else urls)
         case "google_web_search":
             return builtin("web_search", name, given, query=text(given, "query"))
-    return Tool(name, dict(given), is_mcp=name.startswith("mcp_"))
+    return HookTool(name, dict(given), is_mcp=name.startswith("mcp_"))
 
 
-def _many_files(name: str, given: Payload) -> Tool:
+def _many_files(name: str, given: Payload) -> HookTool:
     """It opens all that its patterns match, as a search of contents does."""
     patterns = given.get("include")
     if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
@@ -190,4 +192,4 @@ def _is_trusted(rules: Mapping[str, Any], folder: Path) -> bool:
     return False
 
 
-adapter = Gemini()
+adapter = GeminiAdapter()

@@ -17,7 +17,7 @@ from sayso.base.errors import FileError
 from sayso.clients.client import Unsupported, short, xdg_config
 from sayso.clients.formats.opencode import client
 from sayso.clients.hooks.adapters.adapter import Adapter, Fault, Open, plain
-from sayso.clients.hooks.event import BadPayload, Event, Invocation, Reply, Stage, Tool
+from sayso.clients.hooks.event import BadPayload, HookEvent, HookTool, Invocation, Reply, Stage
 from sayso.clients.hooks.payloads import (
     Payload,
     builtin,
@@ -42,7 +42,7 @@ _OWN_LIMITS = ("external_directory", "doom_loop")  # prompts that are not about 
 _COMMAND = re.compile(rb"^const COMMAND = (\[.*\]);\r?$", re.MULTILINE)
 
 
-class Opencode(Adapter):
+class OpencodeAdapter(Adapter):
     client = client
     stages = _STAGES
     dialog_races = True
@@ -61,17 +61,17 @@ class Opencode(Adapter):
             raise BadPayload("its 'tool' is missing")
         return "other"  # a prompt too, which may be a sub-agent's for all that this says
 
-    def read(self, payload: Payload, invocation: Invocation) -> Event:
+    def read(self, payload: Payload, invocation: Invocation) -> HookEvent:
         stage = self.stage(payload)
         if stage == "other":
-            return Event(stage=stage, client=client.name)
+            return HookEvent(stage=stage, client=client.name)
         given, output = table(payload, "input"), optional_table(payload, "output")
         directory, own = (
             folder({"directory": invocation.cwd, **payload}, "directory"),
             text(given, "sessionID"),
         )
         root, agent = optional_text(payload, "root") or own, optional_text(payload, "agent")
-        event = Event(stage=stage, client=client.name, session=root, cwd=directory, folder=directory)
+        event = HookEvent(stage=stage, client=client.name, session=root, cwd=directory, folder=directory)
         event.mode = "plan" if payload.get("planning") else "default"
         if root != own:
             event.subagent, event.subagent_id = agent or "subagent", own
@@ -134,7 +134,7 @@ def _plugin(words: Sequence[str]) -> bytes:
     return _COMMAND.sub(lambda _: f"const COMMAND = {json.dumps(list(words))};".encode(), template)
 
 
-def _tool(name: str, given: Payload, servers: Any) -> Tool:
+def _tool(name: str, given: Payload, servers: Any) -> HookTool:
     match name:
         case "bash":
             return builtin("shell", name, given, command=text(given, "command"), shell=system_shell())
@@ -157,7 +157,7 @@ def _tool(name: str, given: Payload, servers: Any) -> Tool:
     launches = (
         {server: _launch(entry) for server, entry in servers.items()} if isinstance(servers, dict) else None
     )
-    return Tool(name, dict(given), is_mcp="_" in name, launches=launches)
+    return HookTool(name, dict(given), is_mcp="_" in name, launches=launches)
 
 
 def _launch(entry: Any) -> Launch:
@@ -173,4 +173,4 @@ def _typed_words(parts: Any) -> str | None:
     return "\n".join(part["text"] for part in typed if isinstance(part.get("text"), str)) or None
 
 
-adapter = Opencode()
+adapter = OpencodeAdapter()
