@@ -7,12 +7,12 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from sayso.base.errors import SaysoError
-from sayso.clients.hooks import quick
 from sayso.clients.hooks.event import Invocation
 from sayso.clients.hooks.exchange import Exchange
 from sayso.clients.hooks.notes import hooks_folder
@@ -20,15 +20,15 @@ from sayso.clients.hooks.service import Service
 from sayso.net.loop import stop_signal
 
 
-def answer(fields: tuple[Any, ...], resident: str | None) -> None:
-    """Answer, start the resident of that name for the next call, and end the process."""
+def answer(fields: tuple[Any, ...], resident: str | None, reply: Callable[[bytes], None]) -> None:
+    """Answer, and start the resident of that name for the next call. `reply` ends the process."""
     exchange = Exchange(Invocation(*fields))
     home = Path(exchange.invocation.home)
     answering = threading.Lock()
 
     def finish(output: bytes) -> None:
         with answering:
-            quick.finish(output)
+            reply(output)
 
     # In a thread, so that it also ends a process that is stuck on a lock or a disk.
     watchdog = threading.Timer(exchange.deadline - time.time(), finish, [exchange.too_late()])

@@ -58,10 +58,10 @@ def run(client: str, home: str, timeout: int | None) -> None:
         fields = (client, home, payload, timeout, env, _parent_id(), started, _cwd())  # an Invocation
         name = resident_name()
         if name and (output := _ask_resident(home, name, marshal.dumps((fields, dict(os.environ))))):
-            finish(output)
+            _finish(output)
         from sayso.clients.hooks import alone
 
-        alone.answer(fields, name)
+        alone.answer(fields, name, _finish)
     except BaseException as error:  # most clients would run the call after a crash
         sys.stderr.write(
             f"sayso failed ({error!r}), so the call has not run. Tell the user to run `sayso doctor`.\n"
@@ -72,7 +72,7 @@ def run(client: str, home: str, timeout: int | None) -> None:
         os._exit(1 if is_other_event else _BLOCKS)
 
 
-def finish(output: bytes) -> None:
+def _finish(output: bytes) -> None:
     """Give the client its answer, and leave without the interpreter's slow clean-up."""
     sys.stdout.buffer.write(output)
     sys.stdout.buffer.flush()
