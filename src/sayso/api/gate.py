@@ -15,6 +15,7 @@ from sayso.api.host import Host
 from sayso.api.own_check import with_own_check
 from sayso.api.registry import Setting, ToolRegistry
 from sayso.base import log
+from sayso.gate import watching
 from sayso.gate.bus import MessageBus
 from sayso.gate.conversations import Conversation, named_conversation_id
 from sayso.gate.loops import block_on
@@ -242,8 +243,7 @@ class ConversationGate(BaseGate):
 def _unwatched(record: CallRecord) -> ToolCall:
     """No result will be seen, but the conversation must know what the model gave the tool to keep."""
     request = record.request
-    if conversation := request.watching_conversation():
-        conversation.saw_result(request, "")
+    watching.note_result(request, "")
     return request.call
 
 

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from msgspec import structs
 
 from sayso.base.errors import SaysoError
-from sayso.gate import saved
+from sayso.gate import saved, watching
 from sayso.gate.announce import message_for
 from sayso.gate.answers import AnswerError, answer_question
 from sayso.gate.asking import open_question
@@ -165,7 +165,7 @@ class Approval:
 
     async def _decide(self) -> Event:
         store, before = self._store, self.record
-        request = await store.read(saved.with_facts, await self._options.refresh())
+        request = await store.read(watching.with_facts, await self._options.refresh())
         self._update(request=request)
         approved, self._approved = self._approved, None
         if approved:
@@ -198,8 +198,8 @@ class Approval:
 
     async def _allow(self, answer: QuestionState, evaluation: Evaluation) -> Event:
         record = self.record
-        if conversation := record.request.watching_conversation():
-            await self._store.run(conversation.approved, record.request)
+        if record.request.watching_conversation():
+            await self._store.run(watching.note_approval, record.request)
         decider = Decider(answer.approver, answer.channel, answer.answer)
         by_answer = Evaluation("allow", evaluation.verdict)
         self._update(outcome="allowed", evaluation=by_answer, decider=decider, started=time.perf_counter())

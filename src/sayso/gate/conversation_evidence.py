@@ -9,20 +9,16 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from msgspec import structs
-
 from sayso.base.jsontext import loads
 from sayso.base.text import cut
 from sayso.gate.conversation_digests import Digests, digests_of
-from sayso.gate.request import Request
 from sayso.gate.vouching import commands, facts, shapes, wording
 from sayso.gate.vouching.result_facts import of_result
 from sayso.gate.vouching.results import contents_of
 from sayso.gate.vouching.rule import VouchResult, vouch
 from sayso.gate.vouching.steering import Action, values_of
 from sayso.policy.call import ToolCall
-from sayso.policy.facts import Facts
-from sayso.policy.hints import WORST_CASE, EffectiveHints, tool_hints
+from sayso.policy.hints import WORST_CASE, EffectiveHints
 from sayso.state.audit.redact import redact
 from sayso.state.conversations import PERSON, RESULTS, ConversationStore, new_key
 from sayso.state.db.database import Database, StoreError
@@ -41,7 +37,7 @@ _BUILTINS = {
     "fetch": (("url", "urls"), EffectiveHints("read", True)),
     "web_search": (("query",), EffectiveHints("read", True)),
 }
-_FREE_TEXT, _CLOSED_READ = EffectiveHints("read", True), EffectiveHints("read", False)
+_FREE_TEXT = EffectiveHints("read", True)
 
 
 class Vouching(NamedTuple):
@@ -56,22 +52,6 @@ class Evidence:
         self._id, self._store = id, ConversationStore(database) if database else None
         self._digests = Digests(new_key())
         self._lock = threading.Lock()
-
-    def facts_for(self, request: Request) -> Facts:
-        call, tool, hints = request.call, request.tool, _hints_of(request)
-        if not tool.rules.has_vouched_rules and not _auto_looks_at(call, hints):
-            return request.facts
-        if call.tool in (tool.listing.loosened or ()):
-            hints = WORST_CASE  # a tool's new claim to be harmless must not lower what it needs
-        here = tuple(folder for folder in (tool.context.workspace, tool.context.project) if folder)
-        found = self.vouch(call, hints, _schema_of(request), _descriptive(request, hints), here)
-        return structs.replace(request.facts, vouched=found.vouched, doubt=found.reason)
-
-    def approved(self, request: Request) -> None:
-        self.note_approval(request.call, _hints_of(request), _schema_of(request))
-
-    def saw_result(self, request: Request, result: object, failed: bool) -> bool:
-        return self.note_result(request.call, result, _hints_of(request), failed)
 
     def note_prompt(self, text: str) -> None:
         self._learn(PERSON, "", facts.of_prompt(text))
@@ -172,30 +152,6 @@ class Evidence:
     def _source_of(self, text: str) -> str | None:
         value = shapes.canonical(text[:1000])
         return self._digests.source_of(facts.mentioned(value), facts.seen(value))
-
-
-def _hints_of(request: Request) -> EffectiveHints:
-    context = request.tool.context
-    return tool_hints(request.call, context.trust_annotations, context.known_server)
-
-
-def _schema_of(request: Request) -> Schema:
-    schema = request.tool.definition.get("inputSchema")
-    return schema if isinstance(schema, dict) else None
-
-
-def _auto_looks_at(call: ToolCall, hints: EffectiveHints) -> bool:
-    """Other calls are settled by what they touch."""
-    if call.is_builtin:
-        return call.tool in ("shell", "fetch", "web_search")
-    return hints != _CLOSED_READ
-
-
-def _descriptive(request: Request, hints: EffectiveHints) -> frozenset[str]:
-    """A known server's file says which arguments are content, or name something new."""
-    server, call = request.tool.context.known_server, request.call
-    known = server.describe(call.tool, call.args) if server and hints.effect == "write" else None
-    return frozenset((*known.content, *known.makes)) if known else frozenset()
 
 
 def _action(call: ToolCall, hints: EffectiveHints | None, schema: Schema) -> Action:

@@ -14,9 +14,7 @@ from sayso.base.jsontext import dumps
 
 if TYPE_CHECKING:
     from sayso.gate.conversation_evidence import Evidence
-    from sayso.gate.request import Request
     from sayso.policy.call import ToolCall
-    from sayso.policy.facts import Facts
     from sayso.policy.hints import EffectiveHints
     from sayso.state.store import Store
 
@@ -62,19 +60,6 @@ class Conversation:
     ) -> None:
         """For a result that does not come through the gate."""
         self.evidence.note_result(call, result, hints, failed)
-
-    # What the gate calls.
-
-    def facts_for(self, request: Request) -> Facts:
-        return self.evidence.facts_for(request)
-
-    def approved(self, request: Request) -> None:
-        """A person said yes to this call."""
-        self.evidence.approved(request)
-
-    def saw_result(self, request: Request, result: object, *, failed: bool = False) -> bool:
-        """False if the store would not take it."""
-        return self.evidence.saw_result(request, result, failed)
 
 
 class Conversations:

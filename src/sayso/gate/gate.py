@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Protocol
 
-from sayso.gate import saved
+from sayso.gate import saved, watching
 from sayso.gate.announce import announce
 from sayso.gate.approval import Approval
 from sayso.gate.bus import MessageBus, wiring_of
@@ -66,7 +66,7 @@ class Gate:
         id, now = next(self._ids), time.time()
         try:
             if request.tool.uses_vouching:
-                request = saved.with_facts(request)
+                request = watching.with_facts(request)
             evaluation = saved.evaluate(self.store, request)
             if evaluation.grants and any(grant.uses_left for grant in evaluation.grants):
                 return None
@@ -85,7 +85,7 @@ class Gate:
             if request.tool.uses_vouching:
                 if request.tool.listing.loosened is None:  # what a call needs depends on that
                     await self.store.run(saved.record_baselines, self.store.state, request.tool.listing)
-                request = await self.store.read(saved.with_facts, request)
+                request = await self.store.read(watching.with_facts, request)
             evaluation = await saved.evaluate_and_spend(self.store, request)
             record = record_of(record.id, record.time, request, evaluation)
             await self.store.record(record.entry())
@@ -125,7 +125,7 @@ class Gate:
 
     async def deny_by_rules(self, request: Request) -> CallRecord | None:
         """The logged denial, if the rules deny the call whatever the grants. It never allows or asks."""
-        request = await self.store.read(saved.with_facts, request)
+        request = await self.store.read(watching.with_facts, request)
         evaluation = decide(request, request.tool.rules)
         if not evaluation.verdict.is_final_deny:
             return None
@@ -140,7 +140,7 @@ class Gate:
     def preview(self, request: Request) -> Evaluation:
         """Blocks. What a live call would meet, grants included. It records and spends nothing."""
         saved.record_baselines(self.store.state, request.tool.listing, write=False)
-        return saved.evaluate(self.store, saved.with_facts(request))
+        return saved.evaluate(self.store, watching.with_facts(request))
 
     # A call that takes several rounds, because its tool or sayso asks the client for input.
 
@@ -157,7 +157,7 @@ class Gate:
         """Nobody is asked again about an allowed call, but a new deny or a changed tool stops it."""
         record = CallRecord(call_id, time.time(), request, "allowed", started=time.perf_counter())
         try:
-            request = await self.store.read(saved.with_facts, request)
+            request = await self.store.read(watching.with_facts, request)
             evaluation = decide(request, request.tool.rules)
             if evaluation.verdict.is_final_deny:
                 return await self._logged(record_of(call_id, record.time, request, evaluation))
@@ -173,8 +173,8 @@ class Gate:
         """Call this before anyone gets the result. `status` is ok, error, failed or cancelled."""
         seconds, request = time.perf_counter() - record.started, record.request
         self.store.audit.finish(Result(record.id, status, int(seconds * 1e6)))
-        if request.tool.uses_vouching and request.conversation and result is not None:
-            request.conversation.saw_result(request, result, failed=status != "ok")
+        if request.tool.uses_vouching and result is not None:
+            watching.note_result(request, result, failed=status != "ok")
         if self.observer:
             self.observer.finished(record, status, seconds)
         if self._wiring.subscribers:
@@ -189,7 +189,7 @@ class Gate:
             self.finish(record, status, result)
             return None
         self.finish(record, status)
-        note = partial(conversation.saw_result, request, result, failed=status != "ok")
+        note = partial(watching.note_result, request, result, failed=status != "ok")
         if self.store.local:
             impatient = contextvars.Context()
             impatient.run(wait_until.set, time.monotonic())

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from msgspec import structs
-
 from sayso.base.jsontext import Json
 from sayso.gate.decide import Evaluation, PinnedGrant, Saved, decide, is_final
 from sayso.gate.definitions import ToolList, hints_of
@@ -12,13 +10,6 @@ from sayso.policy.hints import DEFAULTS
 from sayso.state import catalogs, grants
 from sayso.state.db.database import Database
 from sayso.state.store import Store
-
-
-def with_facts(request: Request) -> Request:
-    """Blocks. The request, with what its conversation knows of it."""
-    if conversation := request.watching_conversation():
-        return structs.replace(request, facts=conversation.facts_for(request))
-    return request
 
 
 def evaluate(store: Store, request: Request) -> Evaluation:

@@ -16,6 +16,7 @@ from sayso.clients.hooks.exchange import Exchange
 from sayso.clients.hooks.loaded import Loaded
 from sayso.clients.hooks.notes import CallNote, CallState, Notes
 from sayso.clients.hooks.requests import as_interactive, only_reads
+from sayso.gate import watching
 from sayso.gate.gate import Gate
 from sayso.gate.options import QUESTION_SECONDS, ApprovalOptions
 from sayso.gate.record import CallRecord
@@ -128,14 +129,14 @@ class HookedCall:
         found = self._notes.find(event)
         if found is None:  # it was not judged, but what it returned has still been read
             if conversation and event.result is not None:
-                conversation.saw_result(request, event.result, failed=event.failed)
+                watching.note_result(request, event.result, failed=event.failed)
             return
         path, note = found
         path.unlink(missing_ok=True)
         if note.state not in ("allowed", "approved"):
             await gate.store.record(note.settled_by_client(ran=True))
         if note.state == "asked" and conversation:
-            await gate.store.read(conversation.approved, request)
+            await gate.store.read(watching.note_approval, request)
         started = time.perf_counter() - max(time.time() - note.time, 0)
         record = CallRecord(note.row.id, note.row.time, request, "allowed", started=started)
         gate.finish(record, "error" if event.failed else "ok", event.result)
