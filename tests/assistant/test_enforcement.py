@@ -206,3 +206,14 @@ def test_a_signal_ends_it_while_stdin_is_open(user):
         assert json.loads(server.stdout.readline())["id"] == 1
         server.terminate()
         assert server.wait(30) == 0
+
+
+async def test_the_webhook_is_told_of_a_question(user, endpoint):
+    endpoint.script.append({})
+    rule = '[[rule]]\nmcpName = "assistant"\ndecision = "ask_user"\n'
+    user.configure(f'[team]\nwebhookUrl = "{endpoint.url}"\nwebhookSecret = "{"s" * 32}"\n{rule}')
+    async with user.connect("--wait", "0") as call:
+        assert "pending" in await call.error("memory.store", **ENTRY)
+    (question,), (posted,) = user.json("pending"), until(lambda: endpoint.requests)
+    data = posted.json["data"]
+    assert (data["id"], data["server"], data["tool"]) == (question["id"], "assistant", "memory.store")

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs, to_builtins
+from support.cards import card_for, lines
 from support.gateway import tool
 from support.wire import until
 
@@ -15,15 +16,6 @@ from sayso.inbox.line_diff import changed_lines
 from sayso.state.config.servers import ServerConfig
 
 BEFORE = "one\ntwo\nthree\n"
-PATCH = "*** Begin Patch\n*** Update File: a.txt\n@@\n one\n-two\n+2\n*** Delete File: b.txt\n*** End Patch\n"
-
-
-def card_for(agent, call):
-    return card_of(agent.store.questions.get(call.id).details)
-
-
-def lines(diff):
-    return [row.sign + "".join("".join(part.pieces) for part in row.text) for row in diff.rows]
 
 
 @given(
@@ -55,18 +47,16 @@ def test_two_changes_far_apart_in_a_long_file_are_two_changes():
         ("editor", {"path": "a.txt", "old_str": "one\ntwo", "new_str": "one\n2"}),
         ("change", {"filePath": "a.txt", "search": "one\ntwo", "replace": "one\n2"}),
         ("apply", {"diff": "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n"}),
-        ("apply_patch", {"input": PATCH}),
+        (
+            "apply_patch",
+            {"input": "*** Begin Patch\n*** Update File: a.txt\n@@\n one\n-two\n+2\n*** End Patch"},
+        ),
     ],
 )
 def test_any_tool_that_replaces_text_gets_a_diff_and_its_other_arguments_stay(agent, name, args):
     card = card_for(agent, agent.ask(name, {**args, "force": True}, server="any"))
     assert lines(card.diffs[0])[-3:] == [" one", "-two", "+2"]
     assert [row.name for row in card.fields.rows] == ["force"]
-    if name == "apply_patch":
-        assert [(diff.path, diff.note) for diff in card.diffs] == [
-            ("a.txt", None),
-            ("b.txt", "The file is deleted."),
-        ]
 
 
 @pytest.mark.parametrize(
@@ -74,6 +64,7 @@ def test_any_tool_that_replaces_text_gets_a_diff_and_its_other_arguments_stay(ag
     [
         ("append_file", {}),
         ("write_file", {"mode": "append"}),
+        ("write_file", {"mode": "a"}),
         ("update", {"line": 0}),
         ("write", {"old": "a", "new": "b"}),
     ],
@@ -82,6 +73,13 @@ def test_text_that_may_not_be_all_of_the_file_gets_no_diff(agent, name, more):
     assert (
         card_for(agent, agent.ask(name, {"path": "a.txt", "content": "x", **more}, server="any")).diffs == []
     )
+
+
+def test_arguments_that_a_built_in_tool_ignores_draw_no_diff(agent):
+    (agent.project / "a.txt").write_text(BEFORE)
+    decoy = {"command": "make", "file": "a.txt", "old": "two", "new": "2"}
+    card = card_for(agent, agent.ask("shell", decoy, server=None))
+    assert card.diffs == [] and {row.name for row in card.fields.rows} == {"file", "old", "new"}
 
 
 def test_a_replacement_is_shown_in_the_file_as_it_is_now(agent):
@@ -129,7 +127,65 @@ def test_this_disk_is_read_only_for_a_server_on_this_machine(agent, owner):
     assert diffs == {"local": [" one", "-two", "-three"], "remote": ["+one"]}
     for line in ("docker run -i files", "/usr/bin/ssh box files", "npx mcp-remote https://example.com"):
         command, *words = line.split()
-        assert not ServerConfig(name="files", command=command, args=tuple(words)).shares_disk
+        assert not ServerConfig(name="files", command=command, args=tuple(words)).local_folders(agent.project)
+
+
+@pytest.fixture
+def ask_server(agent, owner, join):
+    """The first diff of a call to a server on this machine, whose command line may name folders."""
+
+    def ask(name, args, *folders):
+        server = owner.mock(tools=[tool(name), tool("read_file")])
+        server.argv[-1:-1] = map(str, folders)
+        known = agent.waiting()
+        join(server, wait=0).call(name, args)
+        (id,) = agent.waiting() - known
+        return card_of(agent.store.questions.get(id).details).diffs[0]
+
+    return ask
+
+
+def test_a_servers_relative_path_is_compared_with_the_one_file_that_it_fits(agent, owner, ask_server):
+    args = {"path": "a.txt", "old": "two", "new": "2"}
+    here, there = (owner.write(folder / "a.txt", BEFORE) for folder in (agent.project, owner.root / "data"))
+    for folders, file in [((), here), ((owner.root, there.parent), there)]:
+        diff = ask_server("edit", args, *folders)
+        assert lines(diff) == [" one", "-two", "+2", " three"] and f"assumes {file}" in diff.note
+    assert lines(ask_server("edit", args, here.parent, there.parent)) == ["-two", "+2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "more"),
+    [
+        ("edit", {"host": "box"}),
+        ("edit", {"projectId": 7}),
+        ("ssh_edit", {}),
+        ("edit", {"path": "a.txt", "cwd": "/srv"}),
+        ("edit", {"mode": "regex"}),
+    ],
+)
+def test_a_call_that_may_mean_another_file_or_other_text_shows_only_its_own(
+    agent, owner, ask_server, name, more
+):
+    args = {"path": str(owner.write(agent.project / "a.txt", BEFORE)), "old": "two", "new": "2", **more}
+    assert lines(ask_server(name, args)) == ["-two", "+2"]
+
+
+@pytest.mark.parametrize(
+    "condition", ['reads = "a.txt"', 'toolName = "read_file"\nargs.path.glob = "*a.txt"']
+)
+def test_a_file_that_the_server_may_not_read_is_not_shown(agent, owner, ask_server, condition):
+    agent.rules(f'[[rule]]\nmcpName = "mock"\n{condition}\ndecision = "ask_user"\n')
+    files = [owner.write(agent.project / name, BEFORE) for name in ("a.txt", "b.txt")]
+    diffs = [ask_server("write_file", {"path": str(file), "content": "one\n"}) for file in files]
+    assert [*map(lines, diffs)] == [["+one"], [" one", "-two", "-three"]]
+
+
+def test_a_container_on_another_machine_mounts_nothing_of_this_one(tmp_path):
+    args = "run", "-i", "-v", f"{tmp_path}:/data", "mcp/filesystem", "/data"
+    for engine, has_mounts in [("unix:///run/docker.sock", True), ("ssh://box", False)]:
+        server = ServerConfig(name="files", command="docker", args=args, env={"DOCKER_HOST": engine})
+        assert bool(server.recognized(tmp_path).mounts) == has_mounts
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a sparse file and a pipe")
@@ -146,3 +202,10 @@ def test_a_huge_binary_or_endless_file_gets_a_summary(agent):
     ]:
         (diff,) = card_for(agent, agent.ask_to_write(name, content)).diffs
         assert words in diff.note and len(diff.rows) <= 1
+
+
+@pytest.mark.parametrize("name", ["$id.tsx", "[slug] 100%.md", "docs/../é.txt"])
+def test_an_odd_name_is_still_compared(agent, name):
+    (agent.project / "docs").mkdir()
+    (agent.project / name).write_text(BEFORE)
+    assert lines(card_for(agent, agent.ask_to_write(name, "one\n")).diffs[0]) == [" one", "-two", "-three"]

@@ -29,6 +29,15 @@ def test_an_edit_is_a_diff_with_context_and_tabs_are_plain(agent, web, page):
     assert "hunter2" not in page.driver.page_source
 
 
+def test_a_patch_is_a_diff_of_each_file_with_its_line_numbers(agent, web, page):
+    (agent.project / "a.txt").write_text("one\ntwo\nthree\n")
+    patch = "*** Begin Patch\n*** Update File: a.txt\n-two\n+2\n*** Add File: b.txt\n+<b>\n*** End Patch\n"
+    agent.ask("edit", {"patch": patch}, server=None)
+    page.open(web.link)
+    page.expect_all(".diff header bdi", ["a.txt", "b.txt"])
+    assert page.texts(".row") == ["1 one", "2 - two", "2 + 2", "3 three", "1 + <b>"]
+
+
 def test_a_command_is_whole_and_what_matters_most_is_never_folded(agent, web, page):
     lines = [f"echo step {number}" for number in range(1, 12)]
     lines[7] = "rm -rf build"

@@ -17,6 +17,11 @@ def test_pieces_lose_nothing_and_hide_nothing(text):
     assert all(line in text for plain in parts[::2] for line in plain.split("\n"))
 
 
+def test_binary_data_is_spelt_out_in_few_pieces():
+    drawn = pieces("a\x01" * 50_000)
+    assert len(drawn) < 5000 and "".join(drawn) == "a\\u0001" * 50_000
+
+
 def test_padding_cannot_push_what_aims_a_call_out_of_sight():
     script = "ls" + "\n" * 5000 + "rm -r ." + "\n" * 5000
     args = {f"note{number}": "x" for number in range(100)} | {
@@ -29,6 +34,8 @@ def test_padding_cannot_push_what_aims_a_call_out_of_sight():
     ]
     assert shown.shortened and len(shown.rows) + shown.more == 102
     assert len(fields_of(args, whole=True).rows) == 102
+    switched = fields_of({**args, "purge": True, "env": "production"})
+    assert {"purge", "env"} <= {row.name for row in switched.rows[:4]}
 
 
 @given(st.integers(20, 100), st.integers(1, 40), st.sampled_from("/\\"))

@@ -19,9 +19,10 @@ EDITS = {"write_file", "edit_file", "create_directory", "move_file"}
 
 @pytest.fixture
 def table(agent):
-    tools = json.loads((TESTS / "data/catalogs/filesystem.json").read_text())["tools"]
-    listed = {"tools": tools, "trust_annotations": True, "known_server": known_server("filesystem")}
-    agent.store.catalogs.remember(CachedToolList(server="disk", identity="x", hello={}, **listed))
+    for name, server in (("db", "sqlite"), ("disk", "filesystem")):
+        tools = json.loads((TESTS / f"data/catalogs/{server}.json").read_text())["tools"]
+        listed = {"tools": tools, "trust_annotations": True, "known_server": known_server(server)}
+        agent.store.catalogs.remember(CachedToolList(server=name, identity=name, hello={}, **listed))
 
     def table(decision, server="disk"):
         panels = tools_table(agent.store, projects(agent), None, None)["servers"]
@@ -48,6 +49,20 @@ def test_a_tool_depends_only_on_rules_that_can_change_its_calls(agent, table):
         + rule("deny", commandPrefix="rm")
     )
     assert table("depends") == set()
+
+
+def test_a_tool_depends_where_its_sql_or_the_conversation_decides(agent, table):
+    assert table("depends", "db") == {"read_query", "write_query", "create_table"}
+    agent.rules(rule("ask_user", mcpName="disk", vouched=False))
+    assert table("depends") == table.names - EDITS
+
+
+def test_a_built_in_tool_names_the_rules_that_its_example_does_not_meet(agent):
+    agent.rules(rule("deny", commandPrefix="git push") + rule("allow", hosts="*.python.org"))
+    rows = tools_table(agent.store, projects(agent), None, None)["servers"][-1]["tools"]
+    said = {row["name"]: " ".join(row["exceptions"]) for row in rows}
+    assert "rules.toml:1 are denied" in said["shell"] and "rules.toml:4 run" in said["fetch"]
+    assert said["read"] == said["write"] == ""
 
 
 def test_a_grant_for_any_tool_shows_at_each_tool_that_it_serves_until_its_project_is_gone(agent, table):

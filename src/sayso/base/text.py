@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 _SHORT = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 # Python calls these printable, but they draw nothing: fillers, joiners and variation selectors.
@@ -27,6 +28,30 @@ def cut(text: str, width: int) -> str:
     tail = _fit(text[: -room - 1 : -1], room // 3)[::-1]
     missing = len(text) - len(head) - len(tail)
     return f"{visible(head)}…[+{missing}]…{visible(tail)}" if missing > 0 else visible(text)
+
+
+def shared_ends(one: Sequence[str], other: Sequence[str]) -> tuple[int, int]:
+    """How many characters, or lines, two texts have in common at their start, and after that at their end."""
+    start = _shared_start(one, other)
+    return start, _shared_start(one[start:][::-1], other[start:][::-1])
+
+
+def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    low, high = 0, min(len(one), len(other))
+    while low < high:  # by halves, since comparing slices is far quicker than a loop over characters
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if one[low:middle] == other[low:middle] else (low, middle - 1)
+    return low
+
+
+def where_they_differ(one: str, other: str, context: int) -> tuple[str, str]:
+    """Both texts, with no more than about `context` characters of what they share at each end."""
+    before, after = (shared - context if shared > 2 * context else 0 for shared in shared_ends(one, other))
+
+    def focused(text: str) -> str:
+        return "…" * bool(before) + text[before : len(text) - after] + "…" * bool(after)
+
+    return focused(one), focused(other)
 
 
 def _fit(text: str, width: int) -> str:

@@ -38,10 +38,10 @@ class ToolList:
         overrides: Mapping[str, Json],
         known_server: KnownServer | None = None,
         *,
-        shares_disk: bool = False,
+        folders: tuple[str, ...] = (),
     ) -> None:
         self.known_server = known_server
-        self.shares_disk = shares_disk  # the server's paths are this machine's
+        self.folders = folders  # where its relative paths may start; none if its files are not this machine's
         self.server, self.identity, self.tools, self.overrides = server, identity, tools, overrides
         # Tools whose hints are milder than when they were last accepted. None until the store has told.
         self.loosened: set[str] | None = None

@@ -8,6 +8,7 @@ from typing import Any
 from sayso.base.durations import in_words
 from sayso.base.jsontext import dumps
 from sayso.base.text import cut, visible
+from sayso.gate.edits import focused
 from sayso.state.grants import Grant
 from sayso.state.questions import QuestionDetails
 
@@ -37,6 +38,7 @@ TARGET = re.compile(
 )
 _PATH = re.compile(r'"?(?:[A-Za-z]:|[\w.~-]*)[/\\][^\n;|&$`<>]{1,4096}')
 _LONGEST_NAME = 48
+_CONTEXT = 4  # characters kept on each side of what an edit changes
 
 
 def summarize(details: QuestionDetails) -> str:
@@ -45,10 +47,10 @@ def summarize(details: QuestionDetails) -> str:
             (
                 f"sayso: {visible(details.warning)}",
                 f"{_place(details)}: {_headline(details)}",
-                arguments(details.args),
+                _gist(details),
             )
         )
-    return "\n".join((f"sayso: {_headline(details)}", _place(details), arguments(details.args)))
+    return "\n".join((f"sayso: {_headline(details)}", _place(details), _gist(details)))
 
 
 def label(details: QuestionDetails, answer: str) -> str:
@@ -109,6 +111,18 @@ def _headline(details: QuestionDetails) -> str:
 def _place(details: QuestionDetails) -> str:
     place = cut(details.tool, 48) + (f" on {cut(details.server, 32)}" if details.server else "")
     return place + (f", by sub-agent {cut(details.subagent, 24)}" if details.subagent else "")
+
+
+def _gist(details: QuestionDetails) -> str:
+    """The arguments. Where they do not fit, what is cut is not the reason for asking."""
+    line = arguments(details.args)
+    parts = sorted(details.parts, key=lambda part: not part.danger)
+    is_whole = not parts or parts[0].text == details.args["command"].strip()
+    if not is_whole and visible(_text(parts[0].text))[1:-1] not in line:
+        more = f" …[+{len(parts) - 1} more]" if len(parts) > 1 else ""
+        label = "in a longer command: "
+        return label + cut(parts[0].text, WIDTH - len(label) - len(more)) + more
+    return arguments(focused(details.args, _CONTEXT)) if "…[+" in line else line
 
 
 def arguments(args: dict[str, Any], width: int = WIDTH) -> str:

@@ -22,7 +22,7 @@ _NAMES = {
     "always_reads": "The server's read-only tools",
     "always_server": "The whole server",
 }
-_MOST_NAMED = 5
+_MOST_NAMED, _NAME_WIDTH = 5, 74
 _LARGEST_LIMIT = 10**9
 
 
@@ -56,6 +56,9 @@ class Offer(Struct):
     also: str | None  # says that it would run other waiting calls too
     also_calls: list[str]
 
+    def also_lines(self, width: int = 200) -> list[str]:
+        return [self.also, *(f"  {cut(call, width - 2)}" for call in self.also_calls)] if self.also else []
+
 
 class Receipt(Struct):
     message: str
@@ -70,6 +73,13 @@ def offers_for(store: Store, question: Question, limits: GrantLimits) -> list[Of
     ]
 
 
+def offer_for(store: Store, question: Question, answer: str, limits: GrantLimits) -> Offer | None:
+    """Blocks. None for an answer that makes no grant."""
+    return (
+        _offer(store, question, answer, limits) if answer in SCOPES.keys() & question.details.offers else None
+    )
+
+
 def why_no_similar(details: QuestionDetails) -> str:
     if details.danger:
         return visible(f"Similar calls cannot be allowed, because this one {details.danger}.")
@@ -82,12 +92,10 @@ def give(
     store: Store, question: Question, answer: str, limits: GrantLimits, message: str, by: tuple[str, str]
 ) -> Receipt:
     """Blocks. `by` is the approver and the channel. Raises AnswerError."""
-    offer = (
-        _offer(store, question, answer, limits) if answer in SCOPES.keys() & question.details.offers else None
-    )
+    offer = offer_for(store, question, answer, limits)
     grant = answer_question(store, question.id, answer, *by, **limits._asdict(), message=message or None)
     if grant and offer:
-        also = f" {offer.also.replace('Also runs', 'That also releases').rstrip(':')}." if offer.also else ""
+        also = f" {offer.also.removesuffix(':')}." if offer.also else ""
         return Receipt(f"Allowed, and granted: {offer.covers} {offer.limits}{also}", grant.id)
     if answer == "deny":
         return Receipt(f"Denied, with the message “{cut(message, 120)}”." if message else "Denied.", None)
@@ -107,6 +115,8 @@ def _offer(store: Store, question: Question, answer: str, limits: GrantLimits) -
     # One that has stopped waiting runs nothing now. Its retry is a later call like any other.
     waiting = [other.details for other in others if other.attended]
     runs = len(waiting) if limits.uses is None else min(len(waiting), limits.uses - question.attended)
+    if not grant.conditions:  # these get their uses in turn, while the others race for theirs
+        waiting = waiting[:runs]
     also = None
     if runs:
         share = "" if runs == len(waiting) else f"{runs} of "
@@ -120,7 +130,11 @@ def _offer(store: Store, question: Question, answer: str, limits: GrantLimits) -
 
 def _named(details: QuestionDetails) -> str:
     if details.runs_commands:
-        return cut(details.args["command"], 120)
+        command = details.args["command"]
+        if len(command) <= _NAME_WIDTH or not details.danger:
+            return cut(command, _NAME_WIDTH)
+        part = next((part.text for part in details.parts if part.danger), command)
+        return f"{cut(part, _NAME_WIDTH // 2)}, in a command that {visible(details.danger)}"
     return short_title(details) if details.action else f"{place(details)} {arguments(details.args, 80)}"
 
 

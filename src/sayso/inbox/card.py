@@ -7,19 +7,30 @@ import re
 
 from msgspec import Struct
 
-from sayso.base.text import cut, visible
-from sayso.gate.edits import KeyPath, edits_in
-from sayso.gate.summary import effect_text, shorten
+from sayso.base.text import cut, visible, where_they_differ
+from sayso.gate.edits import KeyPath
+from sayso.gate.summary import effect_text
 from sayso.inbox.diffs import Diff, diffs_of
 from sayso.inbox.fields import Fields, fields_of
-from sayso.inbox.readable import Stretch, Tone, asker, pieces, place, shared_start, tone_of
+from sayso.inbox.readable import (
+    Stretch,
+    Tone,
+    asker,
+    edits_of,
+    pieces,
+    place,
+    title_by_edits,
+    tone_of,
+    whole_command,
+)
 from sayso.policy.wording import about_part
 from sayso.state.questions import AskedPart, QuestionDetails
 
-_MOST_CHANGES, _MOST_EDITS = 24, 20
+_MOST_CHANGES, _MOST_EDITS = 24, 200
 _CONTEXT = 60  # characters kept on each side of a change in a definition
 _SHORT_COMMAND = 4, 320  # lines and characters that are taken in at a glance
 _MOST_LISTED_PARTS = 6
+_IN_A_WORD = re.compile(r"[\w./-]")
 
 
 class Card(Struct, kw_only=True):
@@ -39,18 +50,19 @@ class Card(Struct, kw_only=True):
 
 def card_of(details: QuestionDetails, *, whole: bool = False) -> Card:
     """Blocks, to read the files that the call would change. `whole` adds all arguments as they came."""
-    command = details.args.get("command") if details.runs_commands else None
-    edits = edits_in(details.tool, details.args)[:_MOST_EDITS]
-    diffs = diffs_of(edits, details.files, whole=whole)
+    command = whole_command(details)
+    edits = edits_of(details)
+    diffs = diffs_of(edits[:_MOST_EDITS], details.files, whole=whole)
     drawn: set[KeyPath] = {("command",)} if command else set()
     if not whole:
         drawn.update(key for edit in edits for key in edit.keys)
+        drawn.difference_update(key for edit in edits[_MOST_EDITS:] for key in edit.keys)
     fields = fields_of(details.args, but=drawn, whole=whole)
     change = [visible(line) for line in details.change or ()]
     shown = change if whole else [cut(line, 600) for line in _focused((details.change or [])[:_MOST_CHANGES])]
     alerts = _alerts(details)
     return Card(
-        title=_title(details, [edit.path for edit in edits if edit.path]),
+        title=cut(details.action or "", 300) or title_by_edits(details, edits) or f"Calls {place(details)}",
         subtitle=place(details) if details.action else f"This call {effect_text(details)}.",
         tone=tone_of(details),
         alerts=alerts,
@@ -63,15 +75,6 @@ def card_of(details: QuestionDetails, *, whole: bool = False) -> Card:
         facts=_facts(details, alerts),
         has_more=bool(edits) or fields.shortened or shown != change,
     )
-
-
-def _title(details: QuestionDetails, paths: list[str]) -> str:
-    if details.action:
-        return cut(details.action, 300)
-    files = [*dict.fromkeys(paths)]
-    if len(files) == 1:
-        return f"Changes {shorten(files[0], 48)}, with {place(details)}"
-    return f"Changes {len(files)} files, with {place(details)}" if files else f"Calls {place(details)}"
 
 
 def _alerts(details: QuestionDetails) -> list[str]:
@@ -106,9 +109,12 @@ def _marked(command: str, parts: list[AskedPart]) -> list[Stretch]:
     """All of a command. A part is marked wherever it stands as a command of its own."""
     levels = bytearray(len(command))
     for part in sorted(parts, key=lambda part: bool(part.danger)):
-        alone = rf"(?<![\w./-]){re.escape(part.text)}(?![\w./-])"
-        for match in re.finditer(alone, command):
-            levels[match.start() : match.end()] = bytes([2 if part.danger else 1]) * len(match[0])
+        start = command.find(part.text) if part.text else -1
+        while start >= 0:
+            end = start + len(part.text)
+            if not _IN_A_WORD.search(command[max(start - 1, 0) : start] + command[end : end + 1]):
+                levels[start:end] = bytes([2 if part.danger else 1]) * len(part.text)
+            start = command.find(part.text, end)
     stretches = []
     for run in re.finditer(rb"\0+|\x01+|\x02+", levels):
         text = pieces(command[run.start() : run.end()], ends_line=run.end() == len(command))
@@ -133,11 +139,6 @@ def _focused(change: list[str]) -> list[str]:
         label = old.find(": ") + 2
         if old[0] + new[0] != "-+" or old[1:label] != new[1:label]:
             continue
-        values = [old[label:], new[label:]]
-        start = shared_start(*values)
-        end = shared_start(*(value[start:][::-1] for value in values))
-        before, after = (shared - _CONTEXT if shared > 2 * _CONTEXT else 0 for shared in (start, end))
-        for at, value in enumerate(values, number):
-            kept = value[before : len(value) - after]
-            lines[at] = change[at][:label] + "…" * bool(before) + kept + "…" * bool(after)
+        for at, value in enumerate(where_they_differ(old[label:], new[label:], _CONTEXT), number):
+            lines[at] = change[at][:label] + value
     return lines

@@ -15,6 +15,7 @@ KEY = "sayso"  # of our entry in a modern `inputRequests`
 _HUMAN_SECONDS = 1.0  # clients with nobody at the keyboard dismiss a form sooner than this
 # A preselected answer saves keys. These clients send it only when a person accepts; another might by itself.
 _SHOW_DEFAULTS = ("claude-code", "codex-mcp-client")
+_MOST_LINES, _LONGEST_LINE = 16, 600  # more would push a dialog's top or its answers off the screen
 
 
 def has_forms(capabilities: Json) -> bool:
@@ -39,7 +40,16 @@ def form_for(details: QuestionDetails) -> Json:
     if notes:
         decision["description"] = " ".join(notes)
     schema = {"type": "object", "properties": {"decision": decision}, "required": ["decision"]}
-    return {"mode": "form", "message": summarize(details), "requestedSchema": schema}
+    return {"mode": "form", "message": _message(details), "requestedSchema": schema}
+
+
+def _message(details: QuestionDetails) -> str:
+    from sayso.inbox.plain import REST, evidence_lines
+
+    lines = evidence_lines(details, from_disk=False)  # the client reads this too
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [REST]
+    return "\n".join([summarize(details), *(cut(line, _LONGEST_LINE) for line in lines)])
 
 
 def _choice(details: QuestionDetails, answer: str) -> str:

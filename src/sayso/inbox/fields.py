@@ -1,4 +1,4 @@
-"""A call's arguments as rows. Those that say where it acts come first, and are never folded."""
+"""A call's arguments as rows. Those that say where or how it acts come first, and are never folded."""
 
 from __future__ import annotations
 
@@ -12,13 +12,16 @@ from sayso.base.jsontext import dumps
 from sayso.base.text import cut, visible
 from sayso.gate.edits import KeyPath
 from sayso.gate.summary import TARGET
-from sayso.inbox.readable import pieces
+from sayso.inbox.readable import LONGEST_UNFOLDED, pieces
 
 _MOST_FIELDS, _MOST_AIMING = 40, 500
 _FEW = 8  # so many are taken in at a glance, in their own order
 _HEAD, _TAIL = (12, 1000), (3, 200)  # lines and characters
-_LONGEST_AIMING = 100_000
-_AIMING_NAME = re.compile(r"script|code|^(?:args?|argv|cc|bcc)$|recipient|account|amount|channel|table", re.I)
+_AIMING_NAME = re.compile(
+    r"script|code|^(?:args?|argv|cc|bcc|env|mode|action|method)$|recipient|account|amount|channel|table"
+    r"|environment|operation|role|permission|visibility|force|delete|remove|drop|overwrite",
+    re.I,
+)
 _ADDRESS = re.compile(r"(?:\w+://|[/~]|\.\.?/|[A-Za-z]:\\|[\w.+-]+@[\w-]+\.)\S*")
 _LIKE_JSON = re.compile(r"|true|false|null|[-+.\deE]{1,40}|\[\]|\{\}")
 
@@ -73,7 +76,8 @@ def _leaves(keys: KeyPath, value: Any, but: Container[KeyPath]) -> Iterator[_Lea
     else:
         name = next(key for key in reversed(keys) if isinstance(key, str))
         is_address = isinstance(value, str) and _ADDRESS.fullmatch(value)
-        yield _Leaf(keys, value, bool(TARGET.search(name) or _AIMING_NAME.search(name) or is_address))
+        is_named = TARGET.search(name) or _AIMING_NAME.search(name)
+        yield _Leaf(keys, value, bool(is_named or is_address or value is True))
 
 
 def _name(keys: KeyPath) -> str:
@@ -94,6 +98,6 @@ def _field(leaf: _Leaf, whole: bool) -> Field:
     head = "\n".join(text[: _HEAD[1]].split("\n")[: _HEAD[0]])
     tail = "\n".join(text[-_TAIL[1] :].split("\n")[-_TAIL[0] - text.endswith("\n") :])
     missing = len(text) - len(head) - len(tail)
-    if whole or missing < 20 or (leaf.aims and len(text) <= _LONGEST_AIMING):
+    if whole or missing < 20 or (leaf.aims and len(text) <= LONGEST_UNFOLDED):
         return Field(name, not plain, pieces(text))
     return Field(name, not plain, pieces(head), missing, pieces(tail))

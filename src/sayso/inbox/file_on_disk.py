@@ -15,10 +15,12 @@ _FLAGS = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NO
 
 
 class OnDisk(NamedTuple):
-    """With neither field, there is no such file yet."""
-
     text: str | None = None
     hidden_because: str | None = None
+
+    @property
+    def is_missing(self) -> bool:
+        return self.text is None and self.hidden_because is None
 
 
 def read(file: EditedFile | None) -> OnDisk:

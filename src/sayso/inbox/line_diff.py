@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
+from sayso.base.text import shared_ends
+
 Sign = Literal[" ", "-", "+", "gap"]
 _CONTEXT = 3
 _MOST_COMPARED = 250_000  # pairs of lines for difflib, whose time can grow with their number
@@ -43,7 +45,10 @@ def changed_lines(old: list[str], new: list[str]) -> Iterator[DiffLine]:
 def _changes(old: list[str], new: list[str]) -> Iterator[tuple[range, range]]:
     """The removed and the added lines of each change. Lines that are unique in both texts split the work."""
     allowance = _MOST_COMPARED
-    anchors = [(-1, -1), *_anchors(old, new), (len(old), len(new))]
+    start, end = shared_ends(old, new)
+    within = _anchors(old[start : len(old) - end], new[start : len(new) - end])
+    anchors = [(start - 1, start - 1), *((start + one, start + other) for one, other in within)]
+    anchors.append((len(old) - end, len(new) - end))
     for (old_before, new_before), (old_end, new_end) in itertools.pairwise(anchors):
         removed, added = range(old_before + 1, old_end), range(new_before + 1, new_end)
         while removed and added and old[removed[0]] == new[added[0]]:

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from sayso.base.text import cut, visible
+from sayso.gate.edits import Edit, edits_in
 from sayso.gate.summary import shorten
 from sayso.state.questions import QuestionDetails
 
@@ -18,11 +19,13 @@ KEYS = {"deny": "n", "once": "y", "similar": "s"}  # wider grants take a second 
 SETTLE_SECONDS = 0.7
 # An answer's key must also stand alone: the first letter of a word typed in the wrong window is no answer.
 ALONE_SECONDS = 0.3
+LONGEST_UNFOLDED = 100_000  # characters
 STOPPED_WAITING = "The call has stopped waiting. If you allow it, ask the agent to try again."
 
 Tone = Literal["safe", "careful", "risky"]
 _UNUSUAL = re.compile(r"[^\n\t -~]+")
 _PATH_WIDTH = 30
+_MOST_PIECES = 4000
 
 
 class Stretch(Struct):
@@ -39,15 +42,16 @@ def pieces(text: str, *, ends_line: bool = True) -> list[str]:
     """
     parts, start = [""], 0
     body = text.rstrip(" ") if ends_line else text
-    for match in _UNUSUAL.finditer(body):
-        if visible(match[0]) != match[0]:
-            parts[-1] += body[start : match.start()]
-            for plain, chars in itertools.groupby(match[0], lambda char: visible(char) == char):
-                if plain:
-                    parts[-1] += "".join(chars)
-                else:
-                    parts += [visible("".join(chars)), ""]
-            start = match.end()
+    for run in (match for match in _UNUSUAL.finditer(body) if visible(match[0]) != match[0]):
+        for plain, group in itertools.groupby(run[0], lambda char: visible(char) == char):
+            chars = "".join(group)
+            if not plain:
+                at = body.index(chars, start)
+                parts[-1] += body[start:at]
+                if len(parts) > _MOST_PIECES:  # as in binary data, whose marks would stall a browser
+                    return [*parts, visible(text[at:]), ""]
+                parts += [visible(chars), ""]
+                start = at + len(chars)
     parts[-1] += body[start:]
     return [*parts, "␣" * (len(text) - len(body)), ""] if body != text else parts
 
@@ -71,10 +75,27 @@ def place(details: QuestionDetails) -> str:
     return cut(details.tool, 80) + (f" on {cut(details.server, 60)}" if details.server else "")
 
 
+def whole_command(details: QuestionDetails) -> str | None:
+    """None also for one that is too long to be read, which is then folded like any other argument."""
+    command = details.args["command"] if details.runs_commands else None
+    return command if command and len(command) <= LONGEST_UNFOLDED else None
+
+
+def edits_of(details: QuestionDetails) -> list[Edit]:
+    return edits_in(details.tool, details.args, builtin=details.cwd is not None)
+
+
+def title_by_edits(details: QuestionDetails, edits: list[Edit]) -> str | None:
+    """For a tool that sayso does not know."""
+    first, *others = dict.fromkeys(edit.path for edit in edits if edit.path) or [None]
+    more = f" and {counted(len(others), 'more file')}" if others else ""
+    return first and f"Changes {shorten(first, _PATH_WIDTH)}{more}, with {place(details)}"
+
+
 def short_title(details: QuestionDetails) -> str:
     """For a row in a list. A long path keeps its file's name."""
     if not details.action:
-        return place(details)
+        return title_by_edits(details, edits_of(details)) or place(details)
     return cut(" ".join(shorten(word, _PATH_WIDTH) for word in details.action.split(" ")), 110)
 
 
@@ -83,8 +104,3 @@ def asker(details: QuestionDetails) -> str:
     if details.principal and details.principal != details.caller:
         who += f", as {cut(details.principal, 60)}"
     return f"{who}, by its sub-agent {cut(details.subagent, 60)}" if details.subagent else who
-
-
-def shared_start(one: str, other: str) -> int:
-    """How many characters two texts have in common at their start."""
-    return sum(1 for _ in itertools.takewhile(bool, map(str.__eq__, one, other)))

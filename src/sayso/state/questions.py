@@ -33,6 +33,7 @@ class EditedFile(Struct):
 
     machine: str
     real_path: str | None  # None if its content must not be shown
+    guessed: bool = False  # the path is relative, and only the server knows for sure where it starts
 
 
 class QuestionDetails(Struct, kw_only=True):

@@ -9,10 +9,10 @@ import click
 from sayso.base.durations import duration
 from sayso.cli.commands.completion import question_ids
 from sayso.cli.options import config_option, home_option
-from sayso.cli.output import local_time, say
+from sayso.cli.output import say
 from sayso.cli.state import store_at, this_user
 from sayso.gate.answers import SCOPES, answer_question
-from sayso.gate.summary import covered_by
+from sayso.inbox.answering import GrantLimits, offer_for
 
 
 @click.command("approve")
@@ -49,6 +49,7 @@ def command(
         )
     with store_at(home, config) as store:
         question = store.questions.get(id)
+        offer = offer_for(store, question, answer, GrantLimits(seconds, uses, everyone)) if question else None
         grant = answer_question(
             store, id, answer, this_user(), "cli", seconds=seconds, uses=uses, everyone=everyone
         )
@@ -57,9 +58,8 @@ def command(
     if grant is None:
         say("Approved, for this one call.")
         return
-    limits = [
-        f"until {local_time(grant.expires)}" if grant.expires else "",
-        f"for {uses} calls" if uses else "",
-    ]
-    say(f"Approved. Allowed {' and '.join(filter(None, limits)) or 'from now on'}: {covered_by(grant)}")
+    assert offer
+    say(f"Approved, and granted: {offer.covers} {offer.limits}")
+    for line in offer.also_lines():
+        say(line)
     say(f"To take it back: sayso revoke {grant.id}")

@@ -68,8 +68,11 @@ def mcp_requests(
     )
     overrides = snapshot.with_settings(server).annotations
     names = [name for name in spellings if known and known.describe(name, event.tool.args)][:1] or spellings
+    folders = server.local_folders(folder)
     tools = (
-        ToolContext(snapshot.engine, context, _listing(origin.server, identity, name, overrides), name)
+        ToolContext(
+            snapshot.engine, context, _listing(origin.server, identity, name, overrides, folders), name
+        )
         for name in names
     )
     return [tool.request(event.tool.args, _caller(event), event.subagent, conversation) for tool in tools]
@@ -107,9 +110,13 @@ def _caller(event: HookEvent) -> Caller:
 
 
 def _listing(
-    server: str | None, identity: str, name: str, overrides: dict[str, dict[str, object]]
+    server: str | None,
+    identity: str,
+    name: str,
+    overrides: dict[str, dict[str, object]],
+    folders: tuple[str, ...] = (),
 ) -> ToolList:
-    listing = ToolList(server, identity, {name: {"name": name}}, overrides)
+    listing = ToolList(server, identity, {name: {"name": name}}, overrides, folders=folders)
     listing.loosened = set()  # it has no hints that could loosen
     return listing
 

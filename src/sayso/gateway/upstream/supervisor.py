@@ -46,6 +46,7 @@ class Supervisor:
         self.config, self._limits, self._options, self._owner = config, limits, options, owner
         self.identity = config.identity(options.folder)
         self.known_server = config.recognized(options.folder)
+        self._folders = config.local_folders(options.folder)
         self.client = ClientInfo()  # as told in the handshake
         self.connection: Connection | None = None  # once the handshake is done
         self.listing: ToolList | None = None
@@ -310,4 +311,4 @@ class Supervisor:
     def _listing_of(self, tools: Mapping[str, Json]) -> ToolList:
         config = self.config
         described = config.name, self.identity, tools, config.annotations, self.known_server
-        return ToolList(*described, shares_disk=config.shares_disk)
+        return ToolList(*described, folders=self._folders)

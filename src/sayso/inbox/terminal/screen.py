@@ -169,8 +169,7 @@ class Screen:
     def _offer(self, offer: Offer) -> Iterator[Text]:
         label = "Similar: " if offer.answer == "similar" else "Grants: "
         yield from self._wrap(Text.assemble((label, "bold"), offer.covers, (f" {offer.limits}", "dim")))
-        if offer.also:
-            yield from self._wrap(Text(f"{offer.also} {'; '.join(offer.also_calls)}", "bold yellow"))
+        yield from (Text(line, "bold yellow") for line in offer.also_lines(self._width))
 
     def _fields(self, desk: InboxModel) -> Iterator[Text]:
         if desk.typing:

@@ -31,6 +31,10 @@ class KnownServer(Struct, frozen=True):
         cases = [case for case in body.case if tool in case.tools]
         return describe(body.tools[tool], cases, args, self.mounts)
 
+    def effect_varies(self, tool: str) -> bool:
+        """Whether a call's arguments decide if it reads, adds or destroys."""
+        return self.tool(tool) is not None and _effect_varies(self.id, tool)
+
     def hints(
         self, tool: str, claims: Mapping[str, Any] | None, args: Mapping[str, Any] | None = None
     ) -> Mapping[str, Any] | None:

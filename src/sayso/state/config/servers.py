@@ -71,10 +71,14 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
         """The known server that this starts or reaches, whatever it is called here."""
         return recognize(self.command, self.args, self.url, env=self.env, cwd=folder / (self.cwd or ""))
 
-    @property
-    def shares_disk(self) -> bool:
-        """Whether its paths are this machine's, as far as its command line shows."""
-        return self.command is not None and not _ELSEWHERE.search(" ".join((self.command, *self.args)))
+    def local_folders(self, folder: Path) -> tuple[str, ...]:
+        """Those that its arguments name, or else the one it starts in. None if it seems to run elsewhere."""
+        if self.command is None or _ELSEWHERE.search(" ".join((self.command, *self.args))):
+            return ()
+        base = folder / (self.cwd or "")
+        paths = (os.path.expanduser(arg.rpartition("=")[2]) for arg in self.args)
+        named = (os.path.normpath(base / path) for path in paths if os.path.isabs(path) or path[:1] == ".")
+        return tuple(dict.fromkeys(filter(os.path.isdir, named))) or (str(base),)
 
     def connects_like(self, other: ServerConfig) -> bool:
         """Whether a running connection to `other` would also do for this."""
