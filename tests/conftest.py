@@ -1,3 +1,4 @@
+import compileall
 import gc
 import importlib.util
 import os
@@ -26,6 +27,8 @@ def pytest_sessionstart(session):
     # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if session.config.pluginmanager.has_plugin("dsession"):
+        # Once, or each worker and each process that it starts might compile the package for itself.
+        compileall.compile_dir(Path(importlib.util.find_spec("sayso").origin).parent, quiet=2, workers=0)
         return  # this process only hands out tests, and each worker confines itself
     if not network.leave_only_loopback() and os.environ.get("CI"):
         pytest.exit("CI must be able to confine the tests to loopback", returncode=1)

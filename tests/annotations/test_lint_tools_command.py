@@ -115,6 +115,7 @@ def test_overrides():
     assert all(line.isprintable() for line in (printed + lint(saved=saved).stdout).split("\n"))
 
 
+@pytest.mark.slow
 def test_a_command():
     assert rows(lint("--json", "--", sys.executable, "notes.py", "--json")) == ROWS
 
@@ -132,6 +133,7 @@ def test_a_command_that_fails():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="hands a socket to the server")
+@pytest.mark.slow
 def test_a_url():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         fd = listener.fileno()

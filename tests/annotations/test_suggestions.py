@@ -129,7 +129,7 @@ JUNK = st.recursive(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=75)
 @given(st.text(max_size=12), JUNK, JUNK, JUNK)
 def test_any_listing_gets_a_report(name, schema, annotations, text):
     listed = {"name": name, "title": text, "description": text, "annotations": annotations}

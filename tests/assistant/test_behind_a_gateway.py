@@ -23,6 +23,7 @@ def user(tmp_path, endpoint):
 
 
 @pytest.mark.parametrize("keys", [{}, {"principal": "ci-bot"}])
+@pytest.mark.slow
 def test_a_subagent_is_held_to_the_gateways_flags_and_to_its_caller(user, endpoint, keys):
     mock = user.mock()
     itself = f"[mcpServers.me]\ncommand = {json.dumps(ASSISTANT[0])}\nargs = {json.dumps(ASSISTANT[1:])}\n"
@@ -49,6 +50,7 @@ def test_a_subagent_is_held_to_the_gateways_flags_and_to_its_caller(user, endpoi
     assert {row["principal"] for row in user.json("log")} == {"ci-bot"}
 
 
+@pytest.mark.slow
 def test_an_ask_that_the_gateway_did_not_make_is_not_left_to_it(user):
     ask = rule("ask_user", mcpName="assistant", toolName="memory.store", modes=["plan"], priority=200)
     user.config(user.settings, ask, rule("allow", mcpName="assistant"))
@@ -57,6 +59,7 @@ def test_an_ask_that_the_gateway_did_not_make_is_not_left_to_it(user):
     assert user.json("check", "assistant", "memory.search")["decision"] == "allow"
 
 
+@pytest.mark.slow
 def test_a_subagent_has_the_persons_words_and_its_own_prompt_vouches_for_nothing(user, endpoint):
     mock = user.mock(tools=[tool("send", {"destructiveHint": False})])
     agent = '[assistant.agents.mailer]\ndescription = "Mails"\nprompt = "Mail."\ntools = ["mock__send"]\n'

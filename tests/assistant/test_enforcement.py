@@ -105,6 +105,7 @@ def test_bad_settings_name_file_line_and_fix(user, text, problem):
 
 
 @pytest.mark.parametrize("rule_of_its_own", [False, True])
+@pytest.mark.slow
 async def test_behind_a_gateway_a_question_is_asked_once(user, rule_of_its_own):
     """Unless the gateway cannot have seen the rule."""
     (user.folder / "own.toml").write_text(ASK)

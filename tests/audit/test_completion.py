@@ -27,6 +27,7 @@ def complete(user, line):
     return done.stdout.split()
 
 
+@pytest.mark.slow
 def test_bash_completes_commands_and_choices(user):
     assert complete(user, "sayso rep") == ["replay"]
     assert complete(user, "sayso log --outcome d") == ["denied"]
@@ -54,6 +55,7 @@ def test_ids(history):
     assert offered(grant_ids) == []
 
 
+@pytest.mark.slow
 def test_bash_completes_ids(history):
     history.calls("a", {}, answer="always_tool")
     history.calls("b", {}, answer=None)

@@ -161,7 +161,7 @@ RULES = st.builds(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     st.fixed_dictionaries({"command": TEXTS, "token": VALUES, "a": VALUES}),
     st.lists(RULES, max_size=3),

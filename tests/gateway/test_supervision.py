@@ -105,6 +105,7 @@ def test_a_script_may_close_stdin_and_still_read_its_answers(user):
 
 @on_linux
 @pytest.mark.fresh_process
+@pytest.mark.slow
 def test_a_slow_reader_slows_the_server_down_instead_of_filling_memory(user):
     mock = user.mock()
     client = user.run(mock, *YOLO)

@@ -33,6 +33,7 @@ def test_async_host():
     assert "declined" in declined and denied.startswith("sayso denied deploy")
 
 
+@pytest.mark.slow
 def test_guarded_client():
     lines = run(ROOT / "examples/guarded_client.py")
     assert (lines[0], lines[-1]) == ("['read_notes', 'add_note']", "Buy milk; Call back")
@@ -41,6 +42,7 @@ def test_guarded_client():
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("era", ["legacy", "auto"])
+@pytest.mark.slow
 async def test_guarded_server(cli, era):
     script = str(ROOT / "examples/guarded_server.py")
     server = StdioServerParameters(command=sys.executable, args=[script], env=dict(os.environ))

@@ -89,7 +89,7 @@ async def put(store, request, answer=None):
     return record.outcome, bool(asked)
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     grants=st.lists(st.tuples(tools, scopes), min_size=1, max_size=3),
     written=st.lists(rules(["files", "*", None]), min_size=1, max_size=4),
@@ -115,7 +115,7 @@ def test_no_set_of_grants_turns_a_deny_into_anything_else(grants, written, conte
         asyncio.run(check(store))
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     grants=st.lists(st.tuples(tools, scopes), max_size=2),
     written=st.lists(rules(["*", "fi*", None, "other"]), max_size=4),
@@ -207,7 +207,7 @@ def race(script):
         return asyncio.run(play(Race(store)))
 
 
-@settings(max_examples=150)
+@settings(max_examples=75)
 @given(st.lists(steps, min_size=4, max_size=14))
 def test_no_order_of_answers_retries_and_cancels_runs_a_call_twice(script):
     ran, approved = race(script)

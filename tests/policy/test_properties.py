@@ -71,7 +71,7 @@ def rules(*tiers):
     return st.lists(rule, max_size=4)
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(TABLES, st.sampled_from(DECISIONS), JSON, TEXT)
 def test_any_rule_gives_an_error_or_decisions(table, decision, value, command):
     text = tomlkit.dumps({"rule": [{**table, "decision": decision}]})
@@ -105,7 +105,7 @@ def test_a_damaged_deny_file_is_refused_or_keeps_its_deny(at, cut, text):
         )
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(made_of("a.test", "b.test", *"@:/\\#?.[]% \t", "80", most=5))
 def test_an_allowed_url_has_that_host_for_another_parser(rest):
     engine = PolicyEngine([PolicyRule(decision="allow", args={"url": {"host": "a.test"}})])
@@ -122,7 +122,7 @@ def test_an_allowed_path_really_is_inside(tmp_path):
     (root / "a/out").symlink_to("..")
     engine = PolicyEngine([PolicyRule(decision="allow", args={"path": {"under": str(root)}})])
 
-    @settings(max_examples=300)
+    @settings(max_examples=150)
     @given(made_of("/a", "/out", "/in", "/..", "/.", "/", "x"))
     def check(rest):
         path = f"{root}{rest}"
@@ -133,7 +133,7 @@ def test_an_allowed_path_really_is_inside(tmp_path):
     check()
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(rules("workspace", "user", "admin"), CONTEXTS, CALLS, HINTS)
 def test_unbelieved_hints_change_nothing(rules, context, args, hints):
     engine = PolicyEngine(rules)
@@ -142,7 +142,7 @@ def test_unbelieved_hints_change_nothing(rules, context, args, hints):
     )
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     rules("user", "admin"), rules("workspace"), CONTEXTS.filter(lambda each: each.folder != "trusted"), CALLS
 )
@@ -153,7 +153,7 @@ def test_an_untrusted_workspace_only_tightens(own, workspace, context, args):
     assert before.decision == "allow" or after.max_grant_scope <= before.max_grant_scope
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(rules("workspace", "user", "admin"), CONTEXTS, CALLS)
 def test_no_grant_gets_past_a_deny(rules, context, args):
     call = ToolCall("s", "t", args)

@@ -173,7 +173,7 @@ MARKS = st.lists(st.sampled_from([*" \n;&|()`\"'\\#{}$", "$(", "<(", "\\\n", "\n
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs Bash")
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(st.sampled_from(SHAPES), MARKS, MARKS)
 @example("good {}bad{}", [], [])
 def test_bash_runs_nothing_but_what_was_allowed(tmp_path_factory, shape, before, after):

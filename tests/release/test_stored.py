@@ -94,6 +94,7 @@ def test_open_questions_take_their_answers_and_the_retries_get_them(user, files)
 
 
 @pytest.mark.parametrize("kind", release.LOGIN_PORTS)
+@pytest.mark.slow
 def test_a_login_is_refreshed_and_used(user, stored, kind):
     if kind == "sealed":
         user.env |= file_keyring.environment(shutil.copy(release.DATA / "keyring.json", user.root))

@@ -119,6 +119,7 @@ def one_call_each(url, count):
     return [output.strip() for output, _ in outputs]
 
 
+@pytest.mark.slow
 async def test_a_running_link_follows_a_login_and_a_logout(url, control):
     async with linked(url, modern=True) as owner:
         process = start("-m", "sayso", "login", *advised(await owner.call("whoami")), "--no-browser")

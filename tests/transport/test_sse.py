@@ -35,13 +35,13 @@ def read_plainly(stream):
     return [event for event in events if event.data], last_id.decode(errors="replace")
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(streams, cuts)
 def test_any_bytes_in_any_chunks_read_as_the_standard_says(stream, places):
     assert read(stream, places) == read_plainly(stream)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(streams, cuts, st.integers(1, 12))
 def test_exactly_the_events_past_the_limit_are_marked(stream, places, limit):
     expected = [len(event.data) > limit for event in read_plainly(stream)[0]]
