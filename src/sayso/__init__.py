@@ -1,4 +1,4 @@
-"""The permission layer for MCP tool calls."""
+"""The permission layer for AI agents' tool calls."""
 
 # Every gateway start imports this file, so each name is loaded when it is first used.
 # No `from __future__ import annotations`: that name belongs to a subpackage.

@@ -64,6 +64,28 @@ def test_a_near_miss_names_what_is_not_covered(user, cli):
     assert "a guess never allows" in report["near_misses"][0]["why"]
 
 
+@pytest.mark.parametrize(
+    ("command", "near"),
+    [("git status", ["git push"]), ("ls && npm ci", ["nmp test"]), ("make all", ["make"]), ("ls", [])],
+)
+def test_only_json_lists_the_rules_for_other_programs(user, cli, command, near):
+    user.policy(
+        rule("deny", commandPrefix="git push"),
+        rule("allow", commandPrefix=["cargo test", "nmp test"]),
+        rule("allow", commandRegex=r"\bmake\s+check$"),
+    )
+    misses = [line for line in cli("check", "--shell", command).splitlines() if "does not fit" in line]
+    assert len(misses) == len(near)
+    assert all(text in miss for text, miss in zip(near, misses, strict=True))
+    assert len(cli("check", "--shell", command, "--json")["near_misses"]) == 3
+
+
+def test_the_name_of_a_built_in_rule_is_explained(user, cli):
+    assert "built-in:local-reads: It only reads" in cli("check", "--shell", "cat .env")
+    make_calls(user, (None, "shell", {"command": "ls"}))
+    assert "built-in:local-reads: It only reads" in cli("log")
+
+
 @pytest.mark.parametrize("words", [[], ["files"], ["a", "b", "--shell", "ls"], ["--shell", "ls", "--trust"]])
 def test_a_muddled_call_is_a_usage_error(cli, words):
     assert "Error" in cli("check", *words, status=2)

@@ -476,3 +476,12 @@ def test_one_bad_gemini_policy_stops_them_all(sayso, home, gemini):
     home[".gemini/policies/typo.toml"] = RULE.replace("deny", "dney")
     assert "typo.toml:4" in sayso("setup", "--yes", "--carry-over", status=2)
     assert not (home.path / ".sayso/policies").exists()
+
+
+@pytest.mark.parametrize("flags", [(), ("--hooks",), ("--undo",)])
+def test_with_nobody_to_answer_the_advice_applies_the_plan_that_was_shown(home, sayso, flags):
+    home[".claude.json"] = {"mcpServers": {"files": FILES}}
+    sayso("setup", "--yes")
+    advice = re.search(r"add (--.*)\.", sayso("setup", *flags, status=1))[1]
+    assert "Done." in sayso("setup", *flags, *advice.split())
+    assert "Nothing to change." in sayso("setup", *flags)

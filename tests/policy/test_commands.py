@@ -83,6 +83,13 @@ def test_check_lists_a_configured_servers_tools_and_runs_none(project):
     assert not (project / "ran").exists()
 
 
+def test_check_keeps_a_servers_chatter_out_of_its_report(project):
+    (project / "notes.py").write_text("import sys; print('Listening', file=sys.stderr)" + SERVER)
+    assert sayso("check", "notes", "read_note").stderr == ""
+    (project / "notes.py").write_text("raise SystemExit('Error: no notebook')")
+    assert "no notebook" in sayso("check", "notes", "read_note").stderr
+
+
 def test_check_says_when_hints_are_unknown(scratch_home):
     done = sayso("check", "other", "tool", "--headless")
     assert done.stdout.startswith("deny\n") and "unknown" in done.stderr

@@ -178,6 +178,12 @@ def test_with_no_project_or_under_a_rule_on_the_tool_the_grant_is_for_one_tool(w
     assert (scope.sentence, scope.any_tool) == ("Edits in ~/notes, by write.", False)
 
 
+def test_a_grant_to_list_the_home_says_that_it_is_for_names(world):
+    scope = similar_scope(world.shell("ls ~"))
+    assert scope.sentence == "Reads of the names in ~, by any tool, in this project."
+    assert not covers(scope, world.shell("grep -r x ~")) and not covers(scope, world.shell("cat ~/a.md"))
+
+
 PIECES = st.sampled_from(["src", "..", "out", "in", ".git", "hooks", ".env", "other", "project", "a"])
 PATHS = st.lists(PIECES, min_size=1, max_size=4).map("/".join)
 

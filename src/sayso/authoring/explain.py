@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from sayso.authoring.touch_misses import touch_miss, vouched_miss
@@ -25,6 +27,8 @@ from sayso.policy.rule import PolicyRule
 from sayso.policy.verdict import Verdict
 
 _NOT_TRUSTED = "sayso does not take the server's word for what its tools do (trustAnnotations)"
+_REGEX_CLASS = re.compile(r"\\[A-Za-z]")
+_NAME = re.compile(r"[\w.+-]*\w")
 _NEEDS = {
     "under": "an absolute or ~ path",
     "host": "a whole, plainly written URL",
@@ -39,6 +43,7 @@ _NEEDS = {
 class RuleOutcome(NamedTuple):
     rule: PolicyRule
     why: str
+    is_for_another_program: bool = False  # as most of a long list of commands is
 
 
 class Explanation(NamedTuple):
@@ -70,7 +75,7 @@ def explain(
         elif (
             len(misses) == 1 and misses[0] and (rule.tier != "default" or _is_relied_on(rule, call, context))
         ):
-            found.missed.append(RuleOutcome(rule, misses[0]))
+            found.missed.append(RuleOutcome(rule, misses[0], _is_for_another_program(rule, chain, subject)))
     if chain.reads_shell and call.has_command:
         judged = [
             (part.text, with_guards(chain, chain.decide(call, subject), subject).verdict)
@@ -117,8 +122,6 @@ def _name_miss(rule: PolicyRule, call: ToolCall, fit: int) -> str | None:
 
 
 def _misspelling(patterns: tuple[str, ...], names: list[str]) -> str | None:
-    from difflib import get_close_matches
-
     folded = [name.casefold() for name in names]
     for pattern in patterns:
         low = pattern.casefold()
@@ -203,6 +206,18 @@ def _why_missed(rule: PolicyRule, key: str, result: int, subject: MatchInput) ->
         return f"{key} = {toml(spec)} does not fit {value}"
     needs = [_NEEDS[each] for each in spec if each in _NEEDS] if isinstance(spec, dict) else []
     return f"{key} cannot be judged on {value}: it needs {' and '.join(needs) or 'a value of the same type'}"
+
+
+def _is_for_another_program(rule: PolicyRule, chain: RuleChain, subject: MatchInput) -> bool:
+    """Whether the rule's commands name none of the line's programs, even misspelt."""
+    written = rule.raw.get("commandPrefix") or rule.raw.get("commandRegex")
+    if not written or not subject.call.has_command:
+        return False
+    text = written if isinstance(written, str) else " ".join(written)
+    names = _NAME.findall(_REGEX_CLASS.sub(" ", text).lower())
+    parts = shell_parts(chain, subject.copy())
+    programs = {part.words[start].program().text for part in parts for start in part.starts}
+    return bool(names) and not any(get_close_matches(program, names, cutoff=0.65) for program in programs)
 
 
 def _why_beaten(

@@ -23,7 +23,7 @@ def touch_miss(rule: PolicyRule, result: int, subject: MatchInput) -> str | None
     if keys and not any(present[each] for each in keys):
         return None
     if rule.decision != "allow":
-        return f"nothing that the call touches fits {' or '.join(keys)}"
+        return f"the call touches nothing that fits the rule's {' or '.join(f'`{key}`' for key in keys)}"
     if rule.is_narrow and not rule.conditions.names_tool and not touches.is_plain:
         return None
     if rule.is_narrow and (danger := touches.danger or subject.inspection.danger_by_name):

@@ -34,7 +34,7 @@ denyMessage = "Passwords do not belong in the memory."
 """
 _FILES = {"home/policies/demo.toml": _POLICY, "memory/config.toml": "[assistant]\nembeddingModel = false\n"}
 _NEXT = """\
-  sayso setup    guard the servers of your own clients
+  sayso setup    guard your own agents
   sayso inbox    answer questions from any terminal
   sayso --help   everything else"""
 

@@ -50,7 +50,7 @@ gateway_options = stacked(
         envvar="SAYSO_LOG_FORMAT",
         callback=_log_format,
         expose_value=False,
-        help="Of what goes to stderr. Default: $SAYSO_LOG_FORMAT or text.",
+        help="The format of stderr. Default: $SAYSO_LOG_FORMAT or text.",
     ),
 )
 

@@ -55,7 +55,8 @@ async def find_catalog(
         if server and seen is None and may_start:
             from sayso.gateway.upstream.probe import probe
 
-            seen = structs.replace(catalog, tools=(await probe(server, snapshot.options, _SECONDS)).tools)
+            found = await probe(server, snapshot.options, _SECONDS, quiet=True)
+            seen = structs.replace(catalog, tools=found.tools)
     except SaysoError as error:
         log.warn(f"cannot list tools: {error}")
     return structs.replace(seen or catalog, **settings), seen is not None

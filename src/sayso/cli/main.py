@@ -12,6 +12,8 @@ import click
 from sayso._version import __version__
 from sayso.base.errors import SaysoError, suggestion
 
+HOME_HELP = "Where sayso keeps its rules, grants and log. Default: $SAYSO_HOME or ~/.sayso."
+
 
 class Commands(click.Group):
     """Each module of `package` is a sub-command, which it calls `command`."""
@@ -51,17 +53,17 @@ class Commands(click.Group):
     package="sayso.cli.commands",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-@click.option(
-    "--home", type=click.Path(file_okay=False, path_type=Path), help="Default: $SAYSO_HOME or ~/.sayso."
-)
+@click.option("--home", type=click.Path(file_okay=False, path_type=Path), help=HOME_HELP)
 @click.version_option(__version__, prog_name="sayso")
 def sayso(home: Path | None) -> None:
-    """The permission layer for MCP tool calls.
+    """The permission layer for AI agents' tool calls.
+
+    A client is the program that runs your agent, such as Claude Code. A server gives it tools over MCP.
 
     \b
     Examples:
       sayso demo                 see it work, in a scratch home
-      sayso setup                guard the servers of your clients
+      sayso setup                guard your clients' servers, shell, editor and fetch
       sayso run -- SERVER...     guard one server
       sayso inbox                answer questions as they come
     """

@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from sayso.cli.main import HOME_HELP
 from sayso.policy.call import MODES
 from sayso.state.config.home import find_home
 from sayso.state.config.servers import ServerConfig
@@ -18,6 +19,10 @@ from sayso.state.config.sources import Options
 
 Command = Callable[..., Any]
 _PATH = click.Path(path_type=Path)
+_MODE_HELP = (
+    "What runs with no rule. default: local reads. autoEdit: also local edits. auto: also calls that go where"
+    " you said. plan: refuses changes. yolo: everything."
+)
 
 
 def _home(ctx: click.Context, _: click.Parameter, given: Path | None) -> Path:
@@ -32,7 +37,7 @@ home_option = click.option(
     "--home",
     type=click.Path(file_okay=False, path_type=Path),
     callback=_home,
-    help="Default: $SAYSO_HOME or ~/.sayso.",
+    help=HOME_HELP,
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 config_option = click.option(
@@ -59,8 +64,14 @@ def policy_options(command: Command) -> Command:
     @click.option(
         "--policy", "policies", type=_PATH, multiple=True, help="More user rules: a file or folder."
     )
-    @click.option("--admin-policy", "admin_policies", type=_PATH, multiple=True, help="More admin rules.")
-    @click.option("--mode", type=click.Choice(MODES), help="Default: default.")
+    @click.option(
+        "--admin-policy",
+        "admin_policies",
+        type=_PATH,
+        multiple=True,
+        help="More admin rules, which outrank all others.",
+    )
+    @click.option("--mode", type=click.Choice(MODES), help=_MODE_HELP)
     @click.option("--headless", is_flag=True, default=None, help="Refuse at once what needs a person.")
     @functools.wraps(command)
     def wrapper(home: Path, **given: Any) -> Any:

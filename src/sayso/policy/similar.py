@@ -154,7 +154,9 @@ def _place(use: FileUse, target: str, places: Places) -> _Place:
         return _Place(folder, places.shown_in_full(folder), True)
     if use.recursive and use.kind != "list":
         raise _NoScope
-    return _exactly(target, places, is_folder=False)
+    place = _exactly(target, places, is_folder=False)
+    # "Reads of ~" would sound like the whole home.
+    return place._replace(shown=f"the names in {place.shown}") if is_folder and not use.changes else place
 
 
 def _is_too_wide(folder: str, places: Places) -> bool:

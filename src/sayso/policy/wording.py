@@ -20,7 +20,7 @@ NO_PROJECT = (
     " Start the client in a project, or write the folder out in the rule."
 )
 
-_BUILT_IN = {
+BUILT_IN_RULES = {
     "built-in:auto-local-changes": "auto mode runs known edits in the project, and local additions.",
     "built-in:auto-vouched": "auto mode runs calls that follow from what the user wrote.",
     "built-in:local-reads": "It only reads the project, or temporary or system folders.",
@@ -35,8 +35,8 @@ _VERBS = {"allow": "allows", "ask_user": "asks the user about", "deny": "denies"
 
 
 def by_rule(rule: PolicyRule, unjudged: str | None = None) -> str:
-    if rule.source in _BUILT_IN:
-        return _BUILT_IN[rule.source]
+    if rule.source in BUILT_IN_RULES:
+        return BUILT_IN_RULES[rule.source]
     text = f"The {rule.tier} rule at {rule.source} {_VERBS[rule.decision]} this call"
     if unjudged:
         text += f", because its {unjudged} may match and cannot be ruled out"
@@ -87,3 +87,7 @@ def misspelt(rule: PolicyRule, server: str, tool: str) -> str:
 
 def about_part(message: str, part: str) -> str:
     return f"{message} The part of the command in question is `{cut(part, 80)}`."
+
+
+def folder_state(state: str) -> str:
+    return "neither trusted nor distrusted" if state == "undecided" else state

@@ -9,13 +9,14 @@ from typing import Any
 import click
 from msgspec import structs
 
-from sayso.authoring.explain import RuleOutcome, explain
+from sayso.authoring.explain import Explanation, RuleOutcome, explain
 from sayso.base import log
 from sayso.base.errors import nearest
 from sayso.base.text import cut
 from sayso.cli.known import find_catalog, read_only_store
 from sayso.cli.options import json_option, policy_options
 from sayso.cli.output import print_json, say
+from sayso.cli.rule_names import explain_built_in
 from sayso.gate.bus import MessageBus
 from sayso.gate.decide import Evaluation, source_of
 from sayso.gate.definitions import ToolList
@@ -29,7 +30,7 @@ from sayso.policy.facts import Facts
 from sayso.policy.project import find_project
 from sayso.policy.similar import similar_scope
 from sayso.policy.touches.inspection import touches_of
-from sayso.policy.wording import NOBODY
+from sayso.policy.wording import NOBODY, folder_state
 from sayso.state.catalogs import CachedToolList
 from sayso.state.config.snapshot import Snapshot
 from sayso.state.config.sources import Options
@@ -57,15 +58,28 @@ def _object(_: object, __: object, text: str | None) -> dict[str, Any] | None:
 @click.argument("args", metavar="[ARGS_JSON]", required=False, callback=_object)
 @click.option("--shell", metavar="COMMAND", help="Check a command of a client's own shell.")
 @click.option("--builtin", type=click.Choice(BUILTIN_TOOLS), help="Check a client's own tool.")
-@click.option("--vouched/--not-vouched", default=None, help="Whether its values come from the person.")
+@click.option(
+    "--vouched/--not-vouched",
+    default=None,
+    help="For the mode auto: whether you wrote the values that steer it.",
+)
 @policy_options
 @click.option(
-    "--annotations", "--hints", "hints", metavar="JSON", callback=_object, help="What the tool claims."
+    "--annotations",
+    "--hints",
+    "hints",
+    metavar="JSON",
+    callback=_object,
+    help="The hints that the server gives for the tool.",
 )
 @click.option(
-    "--trust-annotations/--no-trust-annotations", default=None, help="Default: as configured or last run."
+    "--trust-annotations/--no-trust-annotations",
+    default=None,
+    help="Whether to take the server's word for its hints. Default: as configured or last run.",
 )
-@click.option("--trust/--no-trust", default=None, help="The server's trust flag, likewise.")
+@click.option(
+    "--trust/--no-trust", default=None, help="As for `sayso run`. Default: as configured or last run."
+)
 @click.option("--principal", metavar="NAME", help="The authenticated HTTP caller.")
 @click.option("--subagent", metavar="NAME", help="The sub-agent that makes the call.")
 @json_option
@@ -86,8 +100,8 @@ def command(
 ) -> None:
     """Say what would happen to a call, and why. No tool is run.
 
-    The tool's hints are those that its server last listed. A configured or wrapped server that has never
-    run is started to list them, unless --annotations states them.
+    A server describes each of its tools with hints, such as "only reads". This uses those that it last gave.
+    A configured or wrapped server that has never run is started for them, unless --annotations states them.
 
     \b
     Examples:
@@ -120,11 +134,15 @@ def command(
             call = ToolCall.builtin(builtin or "shell", args, cwd=options.folder, subagent=subagent)
             request = Request(call, caller, _builtin_tool(snapshot, call.tool))
         request = structs.replace(request, facts=Facts(vouched=vouched))
-        report = _report(request, Gate(store, MessageBus()).preview(request))
+        evaluation = Gate(store, MessageBus()).preview(request)
+        found = explain(
+            request.tool.rules, request.call, request.tool.context, evaluation.verdict, request.facts
+        )
+        report = _report(request, evaluation, found)
     if as_json:
         print_json(report)
     else:
-        _print(report)
+        _print(report, [each for each in found.missed if not each.is_for_another_program])
 
 
 def _mcp_tool(
@@ -162,17 +180,16 @@ def _builtin_tool(snapshot: Snapshot, tool: str) -> ToolContext:
 
 def _unknown(catalog: CachedToolList, tool: str, listed: bool) -> str:
     if not listed:
-        return f"{catalog.server} has not run behind sayso yet, so its hints are unknown. See --annotations."
+        return f"{catalog.server} has not run behind sayso yet, so its tools are unknown. See --annotations."
     close = nearest(tool, [each["name"] for each in catalog.tools])
     return f"{catalog.server} has not listed a tool named {tool!r}." + (
         f" Did you mean {close!r}?" if close else ""
     )
 
 
-def _report(request: Request, evaluation: Evaluation) -> dict[str, Any]:
+def _report(request: Request, evaluation: Evaluation, found: Explanation) -> dict[str, Any]:
     call, context, verdict = request.call, request.tool.context, evaluation.verdict
     decision, message = evaluation.decision, evaluation.reason or verdict.message
-    found = explain(request.tool.rules, call, context, verdict, request.facts)
     if evaluation.grants:
         message = f"A saved grant ({evaluation.grants[0].scope}) allows this call."
         if verdict.rule:
@@ -214,17 +231,17 @@ def _report(request: Request, evaluation: Evaluation) -> dict[str, Any]:
 
 
 def _rule_row(outcome: RuleOutcome) -> dict[str, Any]:
-    rule, why = outcome
+    rule = outcome.rule
     return {
         "rule": rule.source,
         "decision": rule.decision,
         "tier": rule.tier,
         "priority": rule.priority,
-        "why": why,
+        "why": outcome.why,
     }
 
 
-def _print(report: dict[str, Any]) -> None:
+def _print(report: dict[str, Any], near_misses: list[RuleOutcome]) -> None:
     click.secho(report["decision"], fg=_COLOURS[report["decision"]], bold=True)
     say(f"  {report['message']}")
     if report["left_to_client"]:
@@ -241,7 +258,7 @@ def _print(report: dict[str, Any]) -> None:
         say(f"  The answer `similar` would cover: {report['scope']}")
     if not report["builtin"]:
         _print_tool(report)
-    say(f"  Mode: {report['mode']}; the folder is {report['folder']}")
+    say(f"  Mode: {report['mode']}; the folder is {folder_state(report['folder'])}")
     say(f"  Project: {report['project'] or 'none, since this is a home or a root'}")
     parts = [
         f"{each['decision']:<8}  {cut(each['command'], 60)}  ({each['rule'] or 'no rule'})"
@@ -250,7 +267,9 @@ def _print(report: dict[str, Any]) -> None:
     _section("Parts of the command", parts)
     line = "{decision:<8}  {rule} ({tier} {priority}): {why}".format_map
     _section("Rules that it beat", [*map(line, report["beaten"])])
-    _section("Near misses", [*map(line, report["near_misses"])])
+    missed = [*map(_rule_row, near_misses)]
+    _section("Near misses", [*map(line, missed)])
+    explain_built_in(each["rule"] for each in (*report["beaten"], *missed))
 
 
 def _print_tool(report: dict[str, Any]) -> None:

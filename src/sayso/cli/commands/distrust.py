@@ -19,6 +19,8 @@ from sayso.state.config.trust import TrustEntry
 def command(folder: Path, home: Path) -> None:
     """Distrust a folder and all below it.
 
+    There, grants do not count, and the modes autoEdit, auto and yolo act as default.
+
     \b
     Examples:
       sayso distrust ~/Downloads

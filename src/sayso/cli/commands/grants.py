@@ -19,7 +19,7 @@ from sayso.state.grants import Grant
 @config_option
 @json_option
 def command(home: Path, config: Path | None, as_json: bool) -> None:
-    """List the approvals that are remembered.
+    """List the grants: the approvals that are remembered.
 
     \b
     Examples:

@@ -19,6 +19,7 @@ from sayso.base.text import cut
 from sayso.cli.commands._history import counted, filter_options, print_array, print_lines
 from sayso.cli.options import config_option, home_option, json_option
 from sayso.cli.output import local_time, print_json, print_table, say
+from sayso.cli.rule_names import explain_built_in
 from sayso.cli.state import store_at
 from sayso.inbox.views import entry_view, logged_arguments
 from sayso.policy.project import find_project, project_key
@@ -40,7 +41,7 @@ _STREAM_WIDTHS = (19, 8, 12, 20, 48, 28, 14, 0)
 @click.argument("words", nargs=-1)
 @filter_options
 @click.option("--outcome", type=click.Choice(OUTCOMES), help="Only calls that ended so.")
-@click.option("--conversation", metavar="ID", help="Only this conversation, or `last` for the latest.")
+@click.option("--conversation", metavar="ID", help="Only this conversation (one agent's session), or `last`.")
 @click.option("--project", type=click.Path(path_type=Path), metavar="DIR", help="Only this folder's project.")
 @click.option(
     "--summary", is_flag=True, help="Say what was done: files, commands, hosts, questions, refusals."
@@ -51,8 +52,12 @@ _STREAM_WIDTHS = (19, 8, 12, 20, 48, 28, 14, 0)
 @click.option("-f", "--follow", is_flag=True, help="Go on showing rows as they come.")
 @json_option
 @click.option("--jsonl", is_flag=True, help="Print one JSON object a line.")
-@click.option("--verify", "check", is_flag=True, help="Check the hash chain, and print its head.")
-@click.option("--head", metavar="HASH", help="With --verify: an earlier head that must be in the chain.")
+@click.option(
+    "--verify", "check", is_flag=True, help="Check that no record was changed, and print the newest hash."
+)
+@click.option(
+    "--head", metavar="HASH", help="With --verify: a hash that it printed earlier, which must still be there."
+)
 @home_option
 @config_option
 def command(
@@ -121,6 +126,7 @@ def command(
         else:
             empty = "Nothing is logged yet." if wanted == Filter() else "Nothing in the log matches."
             print_table(_EVENTS if wanted.events else _CALLS, map(_cells, rows), empty)
+            explain_built_in(entry.rule for entry in page.entries)
             if page.next:
                 say(f"Showing the latest {limit}. For more, add --limit N or --all.", err=True)
 

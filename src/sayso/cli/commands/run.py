@@ -20,10 +20,18 @@ from sayso.state.config.sources import Options
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
 @click.option("--name", help="The server's name in rules and grants. Default: its package, script or host.")
-@click.option("--trust-annotations", is_flag=True, help="Believe its hints, so that its reads run unasked.")
-@click.option("--trust", is_flag=True, help="Ask nothing about it, in a trusted folder.")
 @click.option(
-    "--cwd", metavar="DIR", help="Start the server there. The project is still the working folder's."
+    "--trust-annotations",
+    is_flag=True,
+    help="Take the server's word for what its tools do, so that its reads run unasked.",
+)
+@click.option(
+    "--trust", is_flag=True, help="Run its calls unasked, in a folder that `sayso trust` has trusted."
+)
+@click.option(
+    "--cwd",
+    metavar="DIR",
+    help="Start the server there. The project's rules still come from the working folder.",
 )
 @click.option(
     "--start-timeout",

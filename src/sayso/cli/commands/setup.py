@@ -41,7 +41,13 @@ T = TypeVar("T")
 @click.option("--recommended", is_flag=True, help="The whole plan, as `sayso setup` alone proposes it.")
 @click.option("--hooks", is_flag=True, help="Add hooks. On its own, this wraps no server.")
 @click.option("--undo", is_flag=True, help="Take back all that setup has done.")
-@click.option("--trust-annotations", "believed", multiple=True, metavar="SERVER", help="Believe its hints.")
+@click.option(
+    "--trust-annotations",
+    "believed",
+    multiple=True,
+    metavar="SERVER",
+    help="Take this server's word for what its tools do, so that its reads run unasked.",
+)
 @click.option("--no-client-prompts", is_flag=True, help="Turn off the clients' prompts for wrapped servers.")
 @click.option("--carry-over", is_flag=True, help="Copy Gemini CLI's policies and trusted folders.")
 @home_option
@@ -59,8 +65,9 @@ def command(
 ) -> None:
     """Guard the tools that your clients already use.
 
-    You see one plan and answer one question. The plan wraps each server in `sayso run`, believes its hints,
-    turns off the client's second prompt, adds hooks for the client's built-in tools, and carries over your
+    You see one plan and answer one question. The plan wraps each server, which means that the client starts
+    it through `sayso run`, and takes its word for which of its tools only read. It turns off the client's own
+    prompt for those servers, adds hooks that show sayso the client's built-in tools, and carries over your
     permissions. Every file is backed up.
 
     \b
@@ -198,7 +205,8 @@ def _change(plan: Plan) -> Choices:
     everyone = frozenset(server.name for server in plan.survey.servers)
     left_alone = names("Servers to leave as they are", old.left_alone if old.wrap else everyone)
     doubted = names(
-        "Servers whose hints not to believe", frozenset(one for one in everyone if not old.believes(one))
+        "Servers whose word on their own tools not to take",
+        frozenset(one for one in everyone if not old.believes(one)),
     )
     one_prompt = wanted("Turn off the clients' own prompts for wrapped servers?", old.one_prompt)
     hooks = wanted("Add hooks for the clients' built-in tools?", old.hooks)
@@ -254,5 +262,11 @@ def _ask(prompt: Callable[..., T], question: str, **options: object) -> T:
         return prompt(visible(question), **options)
     except click.Abort:
         click.echo()
-        advice = "To go ahead unasked, add --yes. For the whole plan, add --recommended too."
-        raise SaysoError(f"nothing was changed. {advice}") from None
+        raise SaysoError(f"nothing was changed. To go ahead unasked, add {_flags_to_go_ahead()}.") from None
+
+
+def _flags_to_go_ahead() -> str:
+    """`--yes` alone would turn the whole plan into one that only wraps."""
+    given = click.get_current_context().params
+    choosing = ("undo", "recommended", "hooks", "believed", "no_client_prompts", "carry_over")
+    return "--yes" if any(given[name] for name in choosing) else "--yes --recommended"

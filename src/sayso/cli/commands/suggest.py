@@ -43,7 +43,9 @@ def command(
     as_json: bool,
     **filters: Any,
 ) -> None:
-    """Print rules for the questions you keep approving, with the scopes of `similar`. Changes nothing.
+    """Print rules for the calls that you keep approving. Changes nothing.
+
+    Each rule covers what the answer `similar` would have covered.
 
     \b
     Examples:

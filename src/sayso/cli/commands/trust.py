@@ -40,6 +40,8 @@ folder_argument = click.argument(
 def command(folder: Path, listing: bool, forget: bool, home: Path, as_json: bool) -> None:
     """Trust a folder and all below it, with its .sayso files as they are now.
 
+    A project's own servers, settings and allow rules count only in a trusted folder.
+
     \b
     Examples:
       sayso trust                the working folder

@@ -15,6 +15,7 @@ from sayso.base.jsontext import Json
 from sayso.clients.doctor.finding import CheckResult, Level, count, from_error
 from sayso.clients.setup.record import Record
 from sayso.clients.wrapped import all_wrapped
+from sayso.policy.wording import folder_state
 from sayso.state.audit.verify import verify
 from sayso.state.config.snapshot import Snapshot, parse
 from sayso.state.config.sources import Options, read_sources
@@ -38,14 +39,15 @@ def load(options: Options) -> tuple[Snapshot, list[CheckResult]]:
         trust = Trust({})
     snapshot = Snapshot(options, sources, trust)
     if not any(finding.area == "config" for finding in findings):
-        servers = count(len(snapshot.server_names()), "server")
-        findings.append(CheckResult("ok", "config", f"Mode {snapshot.mode}, and {servers} for sayso serve."))
+        names = snapshot.server_names()
+        servers = f", and sayso serve has {count(len(names), 'server')}" if names else ""
+        findings.append(CheckResult("ok", "config", f"The mode is {snapshot.mode}{servers}."))
     return snapshot, findings
 
 
 def check_trust(snapshot: Snapshot) -> Iterator[CheckResult]:
     folder = snapshot.options.folder
-    yield CheckResult("ok", "trust", f"{folder} is {snapshot.folder}.")
+    yield CheckResult("ok", "trust", f"{folder} is {folder_state(snapshot.folder)}.")
     for notice in snapshot.notices:
         message, _, command = notice.partition(" To use them, run: ")
         if command and snapshot.folder != "distrusted":

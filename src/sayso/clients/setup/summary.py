@@ -33,14 +33,14 @@ def state_of(server: ClientServer, plan: Plan) -> str:
 def steps(plan: Plan) -> Iterator[str]:
     """A line that starts with a space belongs to the step above it."""
     if plan.new:
-        yield f"Wrap {_names(plan.new)}, so that sayso judges each call."
+        yield f"Wrap {_names(plan.new)} in `sayso run`, so that sayso judges each call."
     if mended := [server for server in plan.mended if server.wrapper]:
         yield f"Bring the wrapped entries of {_names(mended)} up to date."
     if unwrapped := [server for server in plan.mended if not server.wrapper]:
         yield f"Unwrap {_names(unwrapped)}, for the hook to guard, so that you are asked only once."
     if plan.believed:
         names = _names(plan.believed)
-        yield f"Believe what these servers say about their tools, so that reads need no answer: {names}."
+        yield f"Take the word of {names} for which tools only read, so that those run unasked."
     if plan.quieted:
         titles = _listed(server.client.title for server in plan.quieted)
         yield f"Turn off the prompt of {titles} for wrapped servers, so that you are asked only once."

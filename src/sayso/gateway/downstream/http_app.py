@@ -82,7 +82,10 @@ class HttpApp:
         gauges = {
             "ready": ("1 while /readyz says so.", int(not self._why_not_ready())),
             "requests_in_flight": ("Held calls and listening streams included.", gateway.in_flight),
-            "sessions": ("Legacy sessions.", self._front.session_count),
+            "sessions": (
+                "Sessions of clients that speak MCP before revision 2026-07-28.",
+                self._front.session_count,
+            ),
             "server_connections": ("Running server processes and remote links.", len(running)),
         }
         with suppress(StoreError):

@@ -2,4 +2,6 @@
 
 from sayso.cli.main import Commands
 
-command = Commands("lint", package=__name__, help="Find mistakes in rules, and in a server's annotations.")
+command = Commands(
+    "lint", package=__name__, help="Find mistakes in rules, and in what a server says about its tools."
+)

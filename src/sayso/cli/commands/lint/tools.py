@@ -64,7 +64,8 @@ def command(
 ) -> None:
     """Find missing, ill-typed, meaningless and doubtful hints in a server's tools.
 
-    It lists the tools and calls none. The exit status is 1 if there is a finding.
+    Hints, or annotations, are what a server says about each tool, such as that it only reads. This lists the
+    tools and calls none. The exit status is 1 if there is a finding.
 
     \b
     Examples:
