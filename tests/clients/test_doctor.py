@@ -226,3 +226,15 @@ def test_a_long_an_inherited_or_a_misplaced_secret_is_hidden_too(sayso, write, m
     sayso("setup", "--yes")
     output = sayso("doctor", status=1)
     assert "refused [hidden]" in output and "q7Zr4" not in output and "Give only the program" in output
+
+
+def test_a_rule_may_name_a_server_that_only_a_hook_guards(sayso, write, doctor):
+    write(".claude.json", {"mcpServers": {"files": {"command": "server"}}})
+    sayso("setup", "--yes", "--recommended")
+    write("project/.mcp.json", {"mcpServers": {"tracker": {"command": "server"}}})
+    rule = '[[rule]]\nmcpName = "{}"\ntoolName = "close"\ndecision = "deny"\n'.format
+    write(".sayso/policies/mine.toml", rule("tracker"))
+    assert "0 findings" in sayso("lint", "policy", "--offline")
+    assert problems(doctor("--offline", status=0)) == []
+    write(".sayso/policies/mine.toml", rule("tracer"))
+    assert "Did you mean 'tracker'?" in sayso("lint", "policy", "--offline", status=1)

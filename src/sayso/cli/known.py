@@ -80,10 +80,14 @@ def known_server_named(snapshot: Snapshot, name: str) -> KnownServer | None:
         return None
 
 
-def wrapped_names(snapshot: Snapshot) -> list[str]:
-    from sayso.clients.wrapped import all_wrapped
+def names_in_clients(snapshot: Snapshot) -> tuple[list[str], list[str]]:
+    """Those of the servers that are wrapped, and those of the others."""
+    from sayso.clients.formats import all_clients
+    from sayso.clients.setup.discover import Survey
+    from sayso.clients.wrapped import all_wrapped, unwrapped_names
 
-    return [server.name for server in all_wrapped(snapshot)]
+    survey = Survey(all_clients().values(), snapshot.options.folder)
+    return [server.name for server in all_wrapped(snapshot, survey)], unwrapped_names(survey)
 
 
 def _wrapped(snapshot: Snapshot, name: str) -> WrappedServer | None:

@@ -69,6 +69,10 @@ def all_wrapped(snapshot: Snapshot, survey: Survey | None = None) -> Iterator[Wr
         yield WrappedServer(name, entry, home_of(wrapper), believed, trusted, config, why_not)
 
 
+def unwrapped_names(survey: Survey) -> list[str]:
+    return [entry.name for entry in survey.servers if not entry.wrapper]
+
+
 def home_of(wrapper: Wrapper) -> Path:
     return Path(os.path.expanduser(wrapper.value("--home") or "~/.sayso"))
 

@@ -51,6 +51,7 @@ class KnownTools(NamedTuple):
     servers: Mapping[str, Sequence[KnownTool] | None] = {}
     overrides: Mapping[tuple[str | None, str], Mapping[str, Any]] = {}
     recognized: Mapping[str, KnownServer] = {}
+    unwrapped: Sequence[str] = ()  # clients' other servers, which rules reach through hooks
 
     def tools(self) -> list[KnownTool]:
         return [tool for tools in self.servers.values() for tool in tools or ()]

@@ -30,10 +30,11 @@ def unmatched(rule: PolicyRule, known: KnownTools, plain_tools: Collection[str])
     yield from _impossible(rule)
     yield from _hints(rule, known)
     servers = rule.conditions.servers
+    names = [*known.servers, *known.unwrapped]
     for pattern in servers if servers and known.servers else ():
-        if not any(fits(pattern, server) for server in known.servers):
+        if not any(fits(pattern, name) for name in names):
             yield about(
-                rule, "unknown-name", f"No known server is named {pattern!r}.{_meant(pattern, known.servers)}"
+                rule, "unknown-name", f"None of your servers is named {pattern!r}.{_meant(pattern, names)}"
             )
     for pattern in rule.conditions.tools or ():
         if problem := _tool_problem(rule, pattern, known, plain_tools):

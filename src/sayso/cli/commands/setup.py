@@ -205,7 +205,7 @@ def _change(plan: Plan) -> Choices:
     everyone = frozenset(server.name for server in plan.survey.servers)
     left_alone = names("Servers to leave as they are", old.left_alone if old.wrap else everyone)
     doubted = names(
-        "Servers whose word on their own tools not to take",
+        "Servers whose reads must ask too, whatever they claim",
         frozenset(one for one in everyone if not old.believes(one)),
     )
     one_prompt = wanted("Turn off the clients' own prompts for wrapped servers?", old.one_prompt)

@@ -13,8 +13,9 @@ from sayso.authoring.lint.finding import KnownTool, KnownTools, known_tool
 from sayso.base.errors import FileError, SaysoError
 from sayso.base.jsontext import Json
 from sayso.clients.doctor.finding import CheckResult, Level, count, from_error
+from sayso.clients.setup.discover import Survey
 from sayso.clients.setup.record import Record
-from sayso.clients.wrapped import all_wrapped
+from sayso.clients.wrapped import all_wrapped, unwrapped_names
 from sayso.policy.wording import folder_state
 from sayso.state.audit.verify import verify
 from sayso.state.config.snapshot import Snapshot, parse
@@ -88,13 +89,15 @@ def check_store(snapshot: Snapshot, seen: dict[str, list[Json] | None]) -> Itera
         )
 
 
-def check_policy(snapshot: Snapshot, seen: Mapping[str, list[Json] | None]) -> Iterator[CheckResult]:
+def check_policy(
+    snapshot: Snapshot, survey: Survey, seen: Mapping[str, list[Json] | None]
+) -> Iterator[CheckResult]:
     overrides: dict[tuple[str | None, str], Json] = {
         (name, tool): hints
         for name, entry in snapshot.servers.items()
         for tool, hints in entry.policy()["annotations"].items()
     }
-    configs = {each.name: each.config for each in all_wrapped(snapshot) if each.config}
+    configs = {each.name: each.config for each in all_wrapped(snapshot, survey) if each.config}
     for name in snapshot.server_names():
         with suppress(SaysoError):  # the check of the servers reports it
             configs[name] = snapshot.server(name)
@@ -111,7 +114,8 @@ def check_policy(snapshot: Snapshot, seen: Mapping[str, list[Json] | None]) -> I
         for name, tools in seen.items()
     }
     tests = [test for file in snapshot.files for test in file.policy.tests]
-    findings = lint(snapshot.engine, KnownTools(servers, overrides, recognized), tests)
+    known_tools = KnownTools(servers, overrides, recognized, unwrapped_names(survey))
+    findings = lint(snapshot.engine, known_tools, tests)
     carried: Collection[str] = ()
     with suppress(SaysoError):  # the check of the clients reports it
         carried = Record.read(snapshot.options.home).policies

@@ -24,7 +24,7 @@ def examine(options: Options, *, offline: bool, timeout: float) -> list[CheckRes
     if not offline:
         findings += check_servers(snapshot, survey, seen, timeout)
     findings += check_store(snapshot, seen)
-    findings += check_policy(snapshot, seen)
+    findings += check_policy(snapshot, survey, seen)
     findings += check_clients(survey, options.home, offline=offline)
     failed = {finding.area for finding in findings if finding.level == "error"} & {"policy", "trust"}
     findings = [finding for finding in findings if finding.level != "ok" or finding.area not in failed]

@@ -40,7 +40,7 @@ def steps(plan: Plan) -> Iterator[str]:
         yield f"Unwrap {_names(unwrapped)}, for the hook to guard, so that you are asked only once."
     if plan.believed:
         names = _names(plan.believed)
-        yield f"Take the word of {names} for which tools only read, so that those run unasked."
+        yield f"Take these servers' word for which tools only read, and run those unasked: {names}."
     if plan.quieted:
         titles = _listed(server.client.title for server in plan.quieted)
         yield f"Turn off the prompt of {titles} for wrapped servers, so that you are asked only once."

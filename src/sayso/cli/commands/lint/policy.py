@@ -12,7 +12,7 @@ from msgspec import structs
 from sayso.authoring.lint import lint
 from sayso.authoring.lint.finding import KnownTool, KnownTools, known_tool
 from sayso.base import log
-from sayso.cli.known import find_catalog, read_only_store, wrapped_names
+from sayso.cli.known import find_catalog, names_in_clients, read_only_store
 from sayso.cli.options import json_option, policy_options
 from sayso.cli.output import print_json, say
 from sayso.gateway.names import exposed
@@ -70,9 +70,10 @@ def command(options: Options, paths: tuple[Path, ...], offline: bool, as_json: b
 
 async def _known(snapshot: Snapshot, *, may_start: bool) -> KnownTools:
     startable = snapshot.server_names() if may_start else []
+    wrapped, unwrapped = names_in_clients(snapshot)
     with read_only_store(snapshot) as store:
         names = dict.fromkeys(
-            [*snapshot.servers, *wrapped_names(snapshot), *(each.server for each in store.catalogs.latest())]
+            [*snapshot.servers, *wrapped, *(each.server for each in store.catalogs.latest())]
         )
         found = await asyncio.gather(
             *(find_catalog(snapshot, store, name, may_start=name in startable) for name in names)
@@ -81,6 +82,7 @@ async def _known(snapshot: Snapshot, *, may_start: bool) -> KnownTools:
         {each.server: _tools(each) if listed else None for each, listed in found},
         {(each.server, tool): hints for each, _ in found for tool, hints in each.overrides.items()},
         {each.server: each.known_server for each, _ in found if each.known_server},
+        unwrapped,
     )
 
 
