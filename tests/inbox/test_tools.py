@@ -5,6 +5,7 @@ import json
 import pytest
 from support.gateway import rule
 from support.peers import TESTS
+from support.wire import until
 
 from sayso.gate.answers import answer_question
 from sayso.inbox.web.grants import grants_table
@@ -61,7 +62,8 @@ def test_a_built_in_tool_names_the_rules_that_its_example_does_not_meet(agent):
     agent.rules(rule("deny", commandPrefix="git push") + rule("allow", hosts="*.python.org"))
     rows = tools_table(agent.store, projects(agent), None, None)["servers"][-1]["tools"]
     said = {row["name"]: " ".join(row["exceptions"]) for row in rows}
-    assert "rules.toml:1 are denied" in said["shell"] and "rules.toml:4 run" in said["fetch"]
+    assert 'commandPrefix = "git push"' in said["shell"] and "rules.toml:1) are denied" in said["shell"]
+    assert "rules.toml:4) run" in said["fetch"]
     assert said["read"] == said["write"] == ""
 
 
@@ -75,3 +77,16 @@ def test_a_grant_for_any_tool_shows_at_each_tool_that_it_serves_until_its_projec
     agent.project.rename(agent.project.with_name("moved"))
     (row,) = grants_table(agent.store, projects(agent), None)["grants"]
     assert "folder is gone" in row["dead"]
+
+
+def test_a_project_has_the_servers_and_grants_of_its_subfolders(agent, owner, join):
+    (agent.project / "src").mkdir()
+    client = join(owner.mock(), cwd=agent.project / "src", wait=0)
+    client.call("delete")
+    grant = answer_question(agent.store, agent.waiting().pop(), "always_tool", "someone", "cli")
+    chosen = str(agent.project)
+    until(lambda: len(tools_table(agent.store, projects(agent), chosen, None)["servers"]) == 2)
+    panel = tools_table(agent.store, projects(agent), chosen, None)["servers"][0]
+    assert panel["about"][-1] == f"started in {agent.project / 'src'}"
+    assert [row["name"] for row in panel["tools"] if row["decision"] == "allow"] == ["delete"]
+    assert [row["id"] for row in grants_table(agent.store, projects(agent), chosen)["grants"]] == [grant.id]

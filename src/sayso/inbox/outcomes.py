@@ -67,7 +67,7 @@ def _ending(row: Entry) -> tuple[str, bool]:
     return f"{first}It was let through, and has no result yet.", False
 
 
-def _is_built_in(row: Entry) -> bool:
+def is_built_in(row: Entry) -> bool:
     return row.server is None and '"builtin":true' in (row.facts or "")
 
 
@@ -76,7 +76,7 @@ def _fate(question: Question | None, row: Entry | None) -> tuple[str, bool]:
         return _ending(row)
     if row and row.outcome == "denied":
         why = "" if row.answer == "deny" else f" {cut(row.reason or '', 300)}"
-        if row.answer and _is_built_in(row):  # a hook hears of a yes in the client only when the call ends
+        if row.answer and is_built_in(row):  # a hook hears of a yes in the client only when the call ends
             return "It does not run, unless it was allowed in the client first.", False
         return f"It did not run.{why}", True
     if question is None:

@@ -24,10 +24,11 @@ def grants_table(store: Store, projects: Projects, folder: str | None) -> Json:
     """Blocks. Without a folder, all grants."""
     folder = folder if folder in projects.folders else None
     project = folder and find_project(folder)
+    places = {*projects.within(folder), project and project_key(project)} if folder else set()
     gate, rows = Gate(store, MessageBus()), []
     for grant in live_grants(store):
         where = [grant.project] if grant.project else _folders_of_server(projects, grant)
-        if folder and where and not {folder, project and project_key(project)} & set(where):
+        if folder and where and places.isdisjoint(where):
             continue
         row = grant_view(grant) | {"client": grant.client, "dead": _why_dead(gate, projects, grant)}
         rows.append(spelt_out(row) | {"where": [*map(visible, where)]})

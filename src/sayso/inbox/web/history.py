@@ -14,7 +14,7 @@ from sayso.base.text import cut
 from sayso.gate.conversation_summary import summarize
 from sayso.gate.summary import arguments, shorten
 from sayso.inbox.fields import fields_of
-from sayso.inbox.outcomes import CHANNELS
+from sayso.inbox.outcomes import CHANNELS, is_built_in
 from sayso.inbox.views import entry_view
 from sayso.inbox.web.views import spelt_out
 from sayso.state.audit.chain import Entry
@@ -37,13 +37,15 @@ _ANSWERS = {
 # What a row adds to its record: punctuation, marks of a cut, and sayso's own words.
 _ADDED = re.compile(
     r'\[\+\d+( more)?\]|\(no arguments\)|\\[nrt"]|[="…·,]'
-    rf"|(?<!\S)(?:{'|'.join(_ANSWERS.values())}|on|by|from|a rule|a grant|sayso|the client)(?![^\s,])"
+    rf"|(?<!\S)(?:{'|'.join(_ANSWERS.values())}|on|by|from|for|a rule|a grant|sayso|the client)(?![^\s,])"
 )
 _OUTCOME_OF_LABEL = {
     **{outcome: outcome for outcome in OUTCOMES},
     **dict.fromkeys(_ENDINGS.values(), "denied"),
-    **dict.fromkeys(("waiting", "not run"), "pending"),
+    **dict.fromkeys(("waiting", "not run", "no result"), "pending"),
 }
+_LABEL = re.compile(rf"(?<!\S)({'|'.join(_OUTCOME_OF_LABEL)})(?!\S)")
+_EVENT_LABEL = re.compile(rf"^\s*(?:{'|'.join(_EVENTS.values())})\s")
 
 
 def history_page(store: Store, text: str, show: str | None, before: str | None) -> Json:
@@ -82,15 +84,13 @@ def _listed(found: Counter[str]) -> Json:
 
 def _search(database: Reader, wanted: Filter, before: str | None) -> SearchPage:
     """Records that hold the words, and those whose row does."""
-    words, label = (
-        _ADDED.sub(" ", wanted.text or ""),
-        re.compile(rf"(?<!\S)({'|'.join(_OUTCOME_OF_LABEL)})(?!\S)"),
-    )
+    words = _ADDED.sub(" ", wanted.text or "")
+    words = _EVENT_LABEL.sub("", words) if wanted.events else words
     as_row = structs.replace(wanted, text=words)
-    if (found := label.search(words)) and not wanted.events:
+    if (found := _LABEL.search(words)) and not wanted.events:
         stated = found[1] if found[1] == "cancelled" else ""
         outcome = wanted.outcome or _OUTCOME_OF_LABEL[found[1]]
-        as_row = structs.replace(wanted, text=label.sub(stated, words, count=1), outcome=outcome)
+        as_row = structs.replace(wanted, text=_LABEL.sub(stated, words, count=1), outcome=outcome)
     elif not words.strip():
         as_row = wanted
     pages = [search(database, one, before=before) for one in {wanted, as_row}]
@@ -132,7 +132,8 @@ def _verdict(entry: Entry, is_waiting: bool) -> tuple[str, str]:
     if entry.kind != "call":
         return _EVENTS.get(entry.kind, entry.kind), person
     if entry.outcome == "pending":
-        return "waiting" if is_waiting else "not run", ""
+        # A client's own dialog or rules may have let it run, which a hook hears of only when it ends.
+        return "waiting" if is_waiting else "no result" if is_built_in(entry) else "not run", ""
     outcome = entry.outcome or ""
     if entry.answer:
         return outcome, ", ".join(filter(None, (person, _ANSWERS.get(entry.answer))))

@@ -8,11 +8,13 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from sayso.base.jsontext import Json, loads
+from sayso.base.jsontext import Json, dumps, loads
+from sayso.base.text import cut
 from sayso.base.wire.revisions import table
 from sayso.gate.decide import Evaluation
 from sayso.gate.gate import Gate
 from sayso.gate.request import Caller, Request, ToolContext
+from sayso.gate.summary import shorten
 from sayso.policy.bound_rule import BoundRule
 from sayso.policy.match import NO
 from sayso.policy.places import PROJECT
@@ -23,6 +25,7 @@ FATES = {"allow": "run", "ask_user": "ask", "deny": "are denied"}
 FILE, URL = "example.txt", "https://example.com/"
 _PATH_ARGUMENT = re.compile(r"(?:path|file|filename|dir|directory|folder|^source|^destination)s?$", re.I)
 _URL_ARGUMENT = re.compile(r"ur[li]s?$", re.I)
+_CONDITIONS = ("args", "argsPattern", "commandPrefix", "commandRegex", "reads", "writes", "hosts", "vouched")
 _MOST_NAMED = 6
 
 
@@ -71,10 +74,10 @@ class OtherCalls:
                 missed = None if call.is_builtin else bound
             elif bound.tests:
                 if bound.decision != usual.decision and self._can_match(bound, sample):
-                    yield f"Calls that match {bound.rule.source} {FATES[bound.decision]}."
+                    yield f"Calls that match {_named(bound)} {FATES[bound.decision]}."
             elif missed:
                 if bound.decision != usual.decision:
-                    yield f"Calls that do not match {missed.rule.source} {FATES[bound.decision]}."
+                    yield f"Calls that do not match {_named(missed)} {FATES[bound.decision]}."
                 return
 
     def _can_match(self, bound: BoundRule, sample: Request) -> bool:
@@ -129,6 +132,13 @@ class OtherCalls:
             return any("toolName" in one for one in tables)
         key = "hosts" if touches.urls else "writes" if any(use.changes for use in touches.files) else "reads"
         return touches.is_plain and any(key in one and PROJECT not in str(one[key]) for one in tables)
+
+
+def _named(bound: BoundRule) -> str:
+    """What it looks for, and where it stands."""
+    rule = bound.rule
+    said = ", ".join(f"{key} = {dumps(rule.raw[key]).decode()}" for key in _CONDITIONS if key in rule.raw)
+    return f"{cut(said, 80)} ({shorten(rule.source, 30)})" if said else rule.source
 
 
 def _properties(tool: ToolContext) -> Json:

@@ -12,6 +12,7 @@ from msgspec import structs
 from sayso.base.errors import SaysoError
 from sayso.gate.definitions import ToolList
 from sayso.gate.request import ToolContext
+from sayso.policy.project import find_project, project_key
 from sayso.state.catalogs import CachedToolList
 from sayso.state.config.servers import ServerConfig
 from sayso.state.config.snapshot import Snapshot
@@ -75,9 +76,25 @@ class Projects:
             *dict.fromkeys([*used, own] if Path(own) == Path.home() and own not in used else [own, *used])
         ]
 
+    def within(self, folder: str) -> list[str]:
+        """The folder, and then the others that belong to its project."""
+        project = _project_of(folder)
+        return [
+            folder,
+            *(one for one in self.folders if one != folder and project and _project_of(one) == project),
+        ]
+
     def chosen(self, folder: str | None) -> str:
         """Only a listed folder is ever read."""
         return folder if folder and folder in self.folders else self.folders[0]
+
+    def servers_of_project(self, folder: str) -> list[Server]:
+        """The folder's own, and those that have run only elsewhere in its project. Raises FileError."""
+        found = list(self.servers(folder))
+        for other in self.within(folder)[1:]:
+            names = {one.settings.name for one in found}
+            found += [one for one in self.servers(other) if one.catalog and one.settings.name not in names]
+        return sorted(found, key=lambda one: one.settings.name)
 
     def snapshot(self, folder: str, start: GatewayStart | None = None) -> Snapshot:
         """Raises FileError."""
@@ -135,3 +152,8 @@ class Projects:
             catalog = last_run
         settings = ServerConfig(name=name, **entry.policy())
         return Server(snapshot, settings, catalog, disabled=name not in snapshot.server_names())
+
+
+def _project_of(folder: str) -> str | None:
+    project = find_project(folder)
+    return project and project_key(project)

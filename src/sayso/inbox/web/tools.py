@@ -46,7 +46,7 @@ def tools_table(store: Store, projects: Projects, folder: str | None, principal:
     folder = projects.chosen(folder)
     answer: Json = {"folder": folder, "folders": projects.folders}
     try:
-        snapshot, servers = projects.snapshot(folder), projects.servers(folder)
+        snapshot, servers = projects.snapshot(folder), projects.servers_of_project(folder)
     except FileError as error:
         stays = "Running gateways keep their last good policy, and new ones do not start."
         return answer | {"warnings": [visible(f"{error} {stays}")], "servers": None}
@@ -85,12 +85,15 @@ class _Preview:
             about = [f"you {belief} what it says of its tools"]
             about += ["trust = true"] * settings.trust
             about += [f"runs in {server.snapshot.mode} mode"] * (server.snapshot.mode != base.mode)
+            start = server.snapshot.options.folder
+            about += [visible(f"started in {start}")] * (start != base.options.folder)
         return {"name": visible(settings.name), "about": about, "tools": [*map(self._tool, server.tools())]}
 
     def built_in(self, snapshot: Snapshot) -> Json:
         context, rows = snapshot.context(), []
         if context.mode == "yolo":  # sayso's own yolo never reaches a client's tools
             context = structs.replace(context, mode="default")
+        last_example = {name: kind for name, kind, _ in _BUILT_IN_CALLS}
         for name, kind, args in _BUILT_IN_CALLS:
             tool = ToolContext(
                 snapshot.engine, context, ToolList(None, "built-in", {name: {"name": name}}, {}), name
@@ -105,9 +108,8 @@ class _Preview:
                 "decision": "client" if is_left else evaluation.decision,
                 "why": why,
             }
-            rows.append(
-                spelt_out(row) | {"exceptions": [*map(visible, self._others.of(request, evaluation))]}
-            )
+            others = self._others.of(request, evaluation) if kind == last_example[name] else []
+            rows.append(spelt_out(row) | {"exceptions": [*map(visible, others)]})
         about = ["a client's own tools, where sayso's hooks are installed"]
         about += ["their mode follows the client's"] * (not snapshot.mode_is_set)
         return {"name": "Built-in tools", "about": about, "tools": rows}

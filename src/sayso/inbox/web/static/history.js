@@ -7,6 +7,10 @@ import { $, count, empty, facts, fields, h, when } from "./dom.js";
 const TYPING_MS = 180;
 const TONES = { allowed: "allowed", denied: "denied", waiting: "pending" };
 const NOUNS = { Changed: "thing", Ran: "command", Reached: "host" };
+const UNSETTLED = {
+  "not run": "It stopped waiting before it had an answer. A retry has a row of its own.",
+  "no result": "sayso did not allow it, and the client has not said that it ran.",
+};
 const NAMED = 5;
 let groups = new Map();
 let next = null;
@@ -89,7 +93,7 @@ function details(entry) {
   return h("div.sections",
     entry.fields && fields(entry.fields),
     facts({
-      Why: entry.reason ?? (entry.label === "not run" && "It stopped waiting before it had an answer. A retry has a row of its own."),
+      Why: entry.reason ?? UNSETTLED[entry.label],
       Rule: entry.rule && h("code", entry.rule),
       Answer: [entry.answer, entry.approver && `by ${entry.approver}`, entry.where].filter(Boolean).join(" "),
       From: entry.caller,

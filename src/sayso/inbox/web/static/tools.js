@@ -44,11 +44,12 @@ function panel(server, tools) {
 
 function row(tool) {
   const [style, label] = DECISIONS[tool.decision];
+  const why = tool.decision === "depends" ? [...tool.exceptions, tool.why] : [tool.why, ...tool.exceptions];
   return h("tr",
     h("td", h("bdi.tool", tool.name)),
     h("td", h("span", tool.tone && h(`span.dot.${tool.tone}`), tool.effect)),
     h("td", h("span", h(`span.badge.${style}`, label))),
-    h("td.muted", h("div", [...tool.exceptions, tool.why].map((line) => h("p", line)))),
+    h("td.muted", h("div", why.map((line) => h("p", line)))),
   );
 }
 
