@@ -34,7 +34,7 @@ def headers_of(scope: Scope) -> dict[str, str]:
 
 
 async def read_body(receive: Receive, limit: int) -> bytes:
-    """Raises TooLarge, or ConnectionError if the client left."""
+    """Raises BodyTooLarge, or ConnectionError if the client left."""
     parts, size = [], 0
     while True:
         event = await receive()

@@ -72,11 +72,11 @@ class Authenticator:
         }
 
     async def admit(self, headers: Headers) -> str | None:
-        """The caller's name, or None for an unnamed one. Raises Refused."""
+        """The caller's name, or None for an unnamed one. Raises HttpError."""
         return (await self.caller(headers)).principal
 
     async def caller(self, headers: Headers) -> Identity:
-        """Raises Refused."""
+        """Raises HttpError."""
         if problem := self.origins.problem(headers):
             raise HttpError(403, problem)
         if self.tokens.trouble:
