@@ -71,10 +71,6 @@ class Authenticator:
             **({"scopes_supported": [team.oidc_scope]} if team.oidc_scope else {}),
         }
 
-    async def admit(self, headers: Headers) -> str | None:
-        """The caller's name, or None for an unnamed one. Raises HttpError."""
-        return (await self.caller(headers)).principal
-
     async def caller(self, headers: Headers) -> Identity:
         """Raises HttpError."""
         if problem := self.origins.problem(headers):
