@@ -6,22 +6,18 @@ The engine tries each rule on the log before it is given.
 from __future__ import annotations
 
 import json
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from sayso.authoring.replay.logged import CurrentPolicy, LoggedCall
-from sayso.authoring.replay.outcomes import ReplayEngine, decisions
+from sayso.authoring.replay.logged import CurrentPolicy
 from sayso.authoring.suggest.approvals import ApprovedCall, approvals, refusals
 from sayso.authoring.suggest.placement import Conflict, place
+from sayso.authoring.suggest.trial import Trial, unhindered
 from sayso.base.jsontext import Json
-from sayso.policy.loader import default_rules
 from sayso.policy.rule import PolicyRule
 from sayso.state.audit.search import Filter
-from sayso.state.config.snapshot import Snapshot
 from sayso.state.db.database import Reader
 
 _TOO_RARE = "the calls have too little in common for a narrow rule"
@@ -62,13 +58,14 @@ def suggest(database: Reader, today: CurrentPolicy, wanted: Filter, least: int) 
     """The filter picks the approvals. Refusals count from the whole log."""
     asked = approvals(database, today, wanted)
     why_not = {approval: approval.why_not or _TOO_RARE for approval in asked}
-    trial = _Trial([today.read(entry) for entry in refusals(database)])
+    refused = [unhindered(today.read(entry)) for entry in refusals(database)]
+    trial = Trial()
     accepted: list[_Candidate] = []
-    waiting = _candidates(asked)
+    waiting = deque(_candidates(asked))
     while waiting:
-        candidate = waiting.pop(0)
-        # A wider rule may already spare some of these calls.
-        candidate.approvals = [each for each in candidate.approvals if not trial.spares(each, accepted)]
+        candidate = waiting.popleft()
+        if _questions(candidate.approvals) >= least:  # a wider rule may already spare some of these calls
+            candidate.approvals = [each for each in candidate.approvals if not trial.allows(each.logged)]
         if _questions(candidate.approvals) < least:
             continue
         try:
@@ -79,17 +76,20 @@ def suggest(database: Reader, today: CurrentPolicy, wanted: Filter, least: int) 
                 waiting += _candidates(candidate.approvals, only=candidate.conditions)
             continue
         candidate.rule = rule
-        if refused := trial.allows_refused(rule, accepted):
-            why_not.update(dict.fromkeys(candidate.approvals, refused))
+        if logged := trial.first_let_through(rule, refused):
+            how = "you denied" if logged.entry.answer == "deny" else "got no approval"
+            why = f"a rule for them could also allow a call that {how} ({logged.entry.id})"
+            why_not.update(dict.fromkeys(candidate.approvals, why))
         else:
+            trial.add(rule)
             accepted.append(candidate)
 
     while True:  # dropping a rule can leave another, which needed it for the same commands, with too few
-        spared = {approval for approval in asked if trial.spares(approval, accepted)}
+        spared = {approval for approval in asked if trial.allows(approval.logged)}
         useful = [each for each in accepted if _questions(spared.intersection(each.approvals)) >= least]
         if len(useful) == len(accepted):
             break
-        accepted = useful
+        accepted, trial = useful, Trial(each.rule for each in useful if each.rule)
     left: Counter[tuple[str | None, str, str]] = Counter()
     for approval in asked:
         if approval not in spared:
@@ -128,44 +128,3 @@ def _suggestion(candidate: _Candidate, spared: set[ApprovedCall]) -> RuleSuggest
     return RuleSuggestion(
         server, tool, dict(candidate.rule.raw), candidate.scope, tools.total(), candidate.outranks
     )
-
-
-class _Trial:
-    """Judges logged calls with the suggested rules added."""
-
-    def __init__(self, refused: Iterable[LoggedCall]) -> None:
-        # In any mode that a rule would apply in, and even if sayso's own files happen to stop the call today.
-        self._refused = [
-            replace(each, context=replace(each.context, mode="default", interactive=True, protected=()))
-            for each in refused
-        ]
-        self._engines: dict[tuple[Snapshot | None, tuple[PolicyRule, ...]], ReplayEngine] = {}
-
-    def spares(self, approval: ApprovedCall, accepted: Sequence[_Candidate]) -> bool:
-        engine = self._engine(approval.logged.snapshot, _rules(accepted))
-        return bool(accepted) and decisions(approval.logged, engine) == {("allow",)}
-
-    def allows_refused(self, rule: PolicyRule, accepted: Sequence[_Candidate]) -> str | None:
-        """Whether a refused call may run: with today's rules, or even without the user's own."""
-        before, alone = _rules(accepted), ReplayEngine([rule])
-        for refused in self._refused:
-            if not alone.chain_for(refused.call, refused.context).bound_rules:
-                continue
-            for snapshot in (None, refused.snapshot):
-                engines = self._engine(snapshot, before), self._engine(snapshot, (*before, rule))
-                if any(old != "allow" and new == "allow" for old, new in decisions(refused, *engines)):
-                    how = "you denied" if refused.entry.answer == "deny" else "got no approval"
-                    return f"a rule for them could also allow a call that {how} ({refused.entry.id})"
-        return None
-
-    def _engine(self, snapshot: Snapshot | None, added: tuple[PolicyRule, ...]) -> ReplayEngine:
-        if (snapshot, added) not in self._engines:
-            if len(self._engines) > 64:
-                self._engines.clear()
-            rules = snapshot.engine.rules if snapshot else default_rules()
-            self._engines[snapshot, added] = ReplayEngine([*rules, *added])
-        return self._engines[snapshot, added]
-
-
-def _rules(candidates: Iterable[_Candidate]) -> tuple[PolicyRule, ...]:
-    return tuple(each.rule for each in candidates if each.rule)
