@@ -17,6 +17,7 @@ from rig.running import running
 from support.wire import FORMS, ran
 
 BATCH, ODD, REFUSED, SAMPLES = 1000, 6, 4, 40
+PAUSE = 3
 # A leak of one small object a call would be 16 MB, and one of a descriptor a question 1,500.
 SLACK = {"megabytes": 2, "descriptors": 2, "threads": 1}
 
@@ -49,6 +50,10 @@ def soak(home, batches, http):
             batch(proxy.driver, number)
             if number in marks:
                 yield number * BATCH, (number - done) * BATCH / (time.monotonic() - since), proxy.usage()
+                if not done:
+                    # The log is first indexed in a pause, or after 30 s. On a fast machine, the memory
+                    # that this takes once would come so late that it looked like a leak.
+                    time.sleep(PAUSE)
                 since, done = time.monotonic(), number
 
 
