@@ -181,11 +181,16 @@ def test_a_file_that_the_server_may_not_read_is_not_shown(agent, owner, ask_serv
     assert [*map(lines, diffs)] == [["+one"], [" one", "-two", "-three"]]
 
 
-def test_a_container_on_another_machine_mounts_nothing_of_this_one(tmp_path):
+@pytest.mark.parametrize(("engine", "has_mounts"), [("unix:///run/docker.sock", True), ("ssh://box", False)])
+def test_a_container_on_another_machine_mounts_nothing_of_this_one(tmp_path, monkeypatch, engine, has_mounts):
     args = "run", "-i", "-v", f"{tmp_path}:/data", "mcp/filesystem", "/data"
-    for engine, has_mounts in [("unix:///run/docker.sock", True), ("ssh://box", False)]:
-        server = ServerConfig(name="files", command="docker", args=args, env={"DOCKER_HOST": engine})
-        assert bool(server.recognized(tmp_path).mounts) == has_mounts
+    monkeypatch.setenv("DOCKER_HOST", engine)
+    for server in (
+        ServerConfig(name="files", command="docker", args=args, env={"DOCKER_HOST": engine}),
+        ServerConfig(name="files", command="docker", args=args, inherit_env=True),
+        ServerConfig(name="files", command="env", args=(f"DOCKER_HOST={engine}", "docker", *args)),
+    ):
+        assert bool(server.recognized(tmp_path).mounts) == has_mounts, server
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a sparse file and a pipe")

@@ -34,6 +34,7 @@ _REDIRECTS = (
     r"(?i)npm_config_.*registry|(?:yarn|bun)_.*registry.*|node_options|pythonpath"
     r"|(?:uv|pip)_(?:.*index(?:_url)?|find_links|override|config_file)"
 )
+ENGINE_VARIABLES = "DOCKER_HOST", "CONTAINER_HOST"
 
 
 def launch_of(words: Sequence[str], env: Mapping[str, str]) -> LaunchedPackage | None:
@@ -44,7 +45,10 @@ def launch_of(words: Sequence[str], env: Mapping[str, str]) -> LaunchedPackage |
         name = "python"
     for length in (2, 1, 0):
         if launcher := _LAUNCHERS.get(" ".join([name, *words[1 : length + 1]])):
-            return launcher(words[length + 1 :])
+            launch = launcher(words[length + 1 :])
+            # What such a container mounts are another machine's folders.
+            is_remote = any(env.get(each, "").startswith(("ssh:", "tcp:")) for each in ENGINE_VARIABLES)
+            return launch._replace(mounts=()) if launch and launch.mounts and is_remote else launch
     return LaunchedPackage("programs", words[0])
 
 

@@ -43,9 +43,6 @@ def recognize(
         return None
     if launch.kind == "modules" and _is_shadowed(launch.name, folder):
         return None
-    engines = ((env or {}).get(name, "") for name in ("DOCKER_HOST", "CONTAINER_HOST"))
-    if launch.mounts and any(engine.startswith(("ssh:", "tcp:")) for engine in engines):
-        return KnownServer(server, mounts=())  # what it mounts are another machine's folders
     return KnownServer(server, launch.mounts)
 
 

@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 
 from sayso.base.jsontext import dumps
 from sayso.policy.servers import KnownServer, recognize
+from sayso.policy.servers.launchers import ENGINE_VARIABLES
 
 _DATA = (".db", ".sqlite", ".sqlite3", ".duckdb", ".json", ".jsonl", ".csv", ".log", ".txt", ".md")
 _PATH_FLAGS = ("-path", "-file", "-dir", "-directory", "-folder")
@@ -69,7 +70,13 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
 
     def recognized(self, folder: Path) -> KnownServer | None:
         """The known server that this starts or reaches, whatever it is called here."""
-        return recognize(self.command, self.args, self.url, env=self.env, cwd=folder / (self.cwd or ""))
+        env = self.env
+        if self.inherit_env:
+            # `sayso run` cannot tell an entry's variables from the user's own, such as a company's package
+            # mirror. So only those count that say where the program is, and where its container runs.
+            given = os.environ | env
+            env = {name: given[name] for name in ("PATH", *ENGINE_VARIABLES) if name in given}
+        return recognize(self.command, self.args, self.url, env=env, cwd=folder / (self.cwd or ""))
 
     def local_folders(self, folder: Path) -> tuple[str, ...]:
         """Those that its arguments name, or else the one it starts in. None if it seems to run elsewhere."""
