@@ -15,7 +15,7 @@ _BLANK = re.compile(
 def visible(text: str) -> str:
     """One line in which control, bidirectional and invisible characters are spelt out."""
     if not text.isprintable():
-        text = "".join(char if char.isprintable() else _escape(char) for char in text)
+        text = text.translate({ord(char): _escape(char) for char in set(text) if not char.isprintable()})
     return _BLANK.sub(lambda match: _escape(match[0]), text)
 
 

@@ -42,10 +42,11 @@ def pieces(text: str, *, ends_line: bool = True) -> list[str]:
     """
     parts, start = [""], 0
     body = text.rstrip(" ") if ends_line else text
-    for run in (match for match in _UNUSUAL.finditer(body) if visible(match[0]) != match[0]):
-        for plain, group in itertools.groupby(run[0], lambda char: visible(char) == char):
+    for run in (match[0] for match in _UNUSUAL.finditer(body) if visible(match[0]) != match[0]):
+        hidden = {char for char in set(run) if visible(char) != char}
+        for is_hidden, group in itertools.groupby(run, hidden.__contains__):
             chars = "".join(group)
-            if not plain:
+            if is_hidden:
                 at = body.index(chars, start)
                 parts[-1] += body[start:at]
                 if len(parts) > _MOST_PIECES:  # as in binary data, whose marks would stall a browser
