@@ -1,4 +1,4 @@
-"""Text from tools and models, made safe to show to a person."""
+"""Text from tools and models: taken apart, and made safe to show to a person."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ _SHORT = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
+_WORD_IN_A_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def visible(text: str) -> str:
@@ -28,6 +29,25 @@ def cut(text: str, width: int) -> str:
     tail = _fit(text[: -room - 1 : -1], room // 3)[::-1]
     missing = len(text) - len(head) - len(tail)
     return f"{visible(head)}…[+{missing}]…{visible(tail)}" if missing > 0 else visible(text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def split_name(name: str) -> list[str]:
+    """`filePaths` and `FILE_PATHS` both give ["file", "paths"]."""
+    return [word.lower() for word in _WORD_IN_A_NAME.findall(name)]
+
+
+def uses_crlf(text: str) -> bool:
+    return 0 < text.count("\r\n") == text.count("\n")
+
+
+def lines_of(text: str) -> list[str]:
+    """In a text with mixed endings, a carriage return stays part of its line."""
+    ending = "\r\n" if uses_crlf(text) else "\n"
+    return text.removesuffix(ending).split(ending) if text else []
 
 
 def shared_ends(one: Sequence[str], other: Sequence[str]) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from sayso.base.text import split_name
 from sayso.gate.definitions import hints_of
 from sayso.gate.edits import edits_in
 from sayso.gate.request import Request
@@ -79,8 +80,7 @@ def _options(call: ToolCall) -> list[str]:
 
 
 def _has_word(kind: re.Pattern[str], *names: str) -> bool:
-    words = (word for name in names for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name))
-    return any(kind.fullmatch(word.lower()) for word in words)
+    return any(kind.fullmatch(word) for name in names for word in split_name(name))
 
 
 def _is_protected(request: Request, use: FileUse) -> bool:

@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sayso.base.text import lines_of
+
 _BEGIN, _END = "*** Begin Patch", "*** End Patch"
 _LIKE_A_PATCH = re.compile(r"^(?:\s?\*\*\* Begin Patch|@@ |diff --git )", re.M)
 _FILE = re.compile(r"\*\*\* (Add|Update|Delete) File:(.*)")
@@ -35,8 +37,7 @@ def file_patches(text: str) -> list[FilePatch]:
     """Where tools could split it in different ways, it stays whole and has no path."""
     if len(text) > _LONGEST or text.count("\n") > _MOST_LINES:
         return [FilePatch(None, [], unread_size=len(text))]
-    ending = "\r\n" if text.count("\r\n") == text.count("\n") else "\n"
-    lines = text.removesuffix(ending).split(ending)
+    lines = lines_of(text)
     files = _of_apply_patch(lines) if text.lstrip().startswith(_BEGIN) else _of_unified_diff(lines)
     return files or [FilePatch(None, lines)]
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from sayso.base.durations import duration
-from sayso.base.text import cut, visible
+from sayso.base.text import counted, cut, visible
 from sayso.gate.answers import SCOPES, AnswerError, also_released, answer_question, grant_for
 from sayso.gate.summary import arguments, covered_by, limits_of
-from sayso.inbox.readable import counted, place, short_title
+from sayso.inbox.readable import place, short_title
 from sayso.state.grants import Grant
 from sayso.state.questions import Question, QuestionDetails
 from sayso.state.store import Store

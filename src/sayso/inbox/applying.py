@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from sayso.base.text import uses_crlf
 from sayso.gate.edits import Replacement
 from sayso.gate.patches import HUNK, FilePatch
 from sayso.inbox.file_on_disk import MOST_BYTES
@@ -17,15 +18,6 @@ class _Hunk(Struct):
     header: str
     old: list[str] = []
     new: list[str] = []
-
-
-def uses_crlf(text: str) -> bool:
-    return 0 < text.count("\r\n") == text.count("\n")
-
-
-def lines_of(text: str) -> list[str]:
-    ending = "\r\n" if uses_crlf(text) else "\n"
-    return text.removesuffix(ending).split(ending) if text else []
 
 
 def replaced(replacements: list[Replacement], text: str) -> str | None:

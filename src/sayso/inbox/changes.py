@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from sayso.base.text import counted, lines_of, uses_crlf
 from sayso.gate.edits import Edit, Replacement
 from sayso.gate.patches import FilePatch
-from sayso.inbox.applying import added_text, lines_of, patched, replaced, uses_crlf
+from sayso.inbox.applying import added_text, patched, replaced
 from sayso.inbox.file_on_disk import OnDisk, is_huge, size_in_words
 from sayso.inbox.line_diff import DiffLine, Sign, changed_lines
-from sayso.inbox.readable import counted
 
 _SIGNS: dict[str, Sign] = {"+": "+", "-": "-", " ": " "}
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from sayso.base.text import cut, shared_ends, visible
+from sayso.base.text import counted, cut, shared_ends, visible
 from sayso.gate.edits import Edit
 from sayso.inbox import file_on_disk
 from sayso.inbox.changes import ChangedLines, change_of
 from sayso.inbox.file_on_disk import OnDisk
 from sayso.inbox.line_diff import DiffLine, Sign
-from sayso.inbox.readable import Stretch, counted, pieces
+from sayso.inbox.readable import Stretch, pieces
 from sayso.state.questions import EditedFile
 
 _MOST_ROWS, _MOST_ROWS_OF_CARD, _MOST_ROWS_OF_WHOLE = 300, 2000, 10_000

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from sayso.base.text import cut, visible
+from sayso.base.text import counted, cut, visible
 from sayso.gate.edits import Edit, edits_in
 from sayso.gate.summary import shorten
 from sayso.state.questions import QuestionDetails
@@ -55,10 +55,6 @@ def pieces(text: str, *, ends_line: bool = True) -> list[str]:
                 start = at + len(chars)
     parts[-1] += body[start:]
     return [*parts, "␣" * (len(text) - len(body)), ""] if body != text else parts
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def tone(effect: str, believed: bool) -> Tone:

@@ -52,10 +52,6 @@ def print_array(rows: Iterable[Json]) -> None:
     sys.stdout.flush()
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _line(row: Json) -> str:
     # ASCII, so that a tool's text cannot steer a terminal.
     data = dumps(row)

@@ -8,8 +8,7 @@ import click
 import msgspec
 
 from sayso.base.jsontext import Json
-from sayso.base.text import cut
-from sayso.cli.commands._history import counted
+from sayso.base.text import counted, cut
 from sayso.cli.output import local_time, say
 from sayso.gate.conversation_summary import MOST_LISTED, QuestionedCall, Summary
 from sayso.inbox.views import timestamp

@@ -15,8 +15,8 @@ import click
 from msgspec import structs
 
 from sayso.base.jsontext import Json
-from sayso.base.text import cut
-from sayso.cli.commands._history import counted, filter_options, print_array, print_lines
+from sayso.base.text import counted, cut
+from sayso.cli.commands._history import filter_options, print_array, print_lines
 from sayso.cli.options import config_option, home_option, json_option
 from sayso.cli.output import local_time, print_json, print_table, say
 from sayso.cli.rule_names import explain_built_in

@@ -12,8 +12,8 @@ import click
 from sayso.authoring.replay.compare import Change, Replay
 from sayso.authoring.replay.logged import CurrentPolicy
 from sayso.base.jsontext import Json, loads
-from sayso.base.text import cut
-from sayso.cli.commands._history import counted, filter_options, print_array
+from sayso.base.text import counted, cut
+from sayso.cli.commands._history import filter_options, print_array
 from sayso.cli.known import known_server_named
 from sayso.cli.options import config_option, home_option, json_option, options_for
 from sayso.cli.output import print_table, say

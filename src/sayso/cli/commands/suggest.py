@@ -11,8 +11,8 @@ import click
 from sayso.authoring.replay.logged import CurrentPolicy
 from sayso.authoring.suggest.rules import RuleSuggestion, suggest
 from sayso.base.jsontext import Json
-from sayso.base.text import cut, visible
-from sayso.cli.commands._history import counted, filter_options
+from sayso.base.text import counted, cut, visible
+from sayso.cli.commands._history import filter_options
 from sayso.cli.known import known_server_named
 from sayso.cli.options import config_option, home_option, json_option, options_for
 from sayso.cli.output import print_json, say

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from rich.cells import cell_len
 from rich.text import Text
 
+from sayso.base.text import counted
 from sayso.inbox.card import Card
 from sayso.inbox.diffs import Diff
 from sayso.inbox.fields import Field
-from sayso.inbox.readable import Stretch, counted
+from sayso.inbox.readable import Stretch
 
 Wrap = Callable[[Text, int], list[Text]]  # from a line and an indent to the rows that it takes
 _LONGEST_LINE = 10_000

@@ -13,9 +13,8 @@ from sayso.gate.bus import MessageBus
 from sayso.gate.gate import Gate
 from sayso.gate.request import Caller
 from sayso.inbox.views import grant_view
-from sayso.inbox.web.projects import Projects, Server
+from sayso.inbox.web.projects import Projects, Server, project_holding
 from sayso.inbox.web.views import spelt_out
-from sayso.policy.project import find_project, project_key
 from sayso.state.grants import Grant
 from sayso.state.store import Store
 
@@ -23,8 +22,7 @@ from sayso.state.store import Store
 def grants_table(store: Store, projects: Projects, folder: str | None) -> Json:
     """Blocks. Without a folder, all grants."""
     folder = folder if folder in projects.folders else None
-    project = folder and find_project(folder)
-    places = {*projects.within(folder), project and project_key(project)} if folder else set()
+    places = {*projects.within(folder), project_holding(folder)} if folder else set()
     gate, rows = Gate(store, MessageBus()), []
     for grant in live_grants(store):
         where = [grant.project] if grant.project else _folders_of_server(projects, grant)

@@ -78,10 +78,10 @@ class Projects:
 
     def within(self, folder: str) -> list[str]:
         """The folder, and then the others that belong to its project."""
-        project = _project_of(folder)
+        project = project_holding(folder)
         return [
             folder,
-            *(one for one in self.folders if one != folder and project and _project_of(one) == project),
+            *(one for one in self.folders if one != folder and project and project_holding(one) == project),
         ]
 
     def chosen(self, folder: str | None) -> str:
@@ -154,6 +154,7 @@ class Projects:
         return Server(snapshot, settings, catalog, disabled=name not in snapshot.server_names())
 
 
-def _project_of(folder: str) -> str | None:
+def project_holding(folder: str) -> str | None:
+    """As its grants name it."""
     project = find_project(folder)
     return project and project_key(project)

@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sayso.base.text import split_name
 from sayso.policy.data import read_data
 from sayso.policy.disk import LONGEST
 from sayso.policy.places import Places
@@ -41,8 +42,7 @@ def vocabulary() -> dict[str, Any]:
 @lru_cache(maxsize=4096)
 def words_of(name: str) -> tuple[str, ...]:
     """`filePaths` is ("file", "path")."""
-    words = (word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
-    return tuple(word[:-1] if re.fullmatch(r"..+[^s]s", word) else word for word in words)
+    return tuple(word[:-1] if re.fullmatch(r"..+[^s]s", word) else word for word in split_name(name))
 
 
 def suggests(name: str, role: str) -> bool:

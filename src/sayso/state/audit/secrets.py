@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+from sayso.base.text import split_name
+
 # Over a name's words, in lower case and joined by underscores.
 _SECRET = re.compile(
     r"pass_?(?:word|wd|phrase|code)|secret(?!ar)|credential|authorization|cookie|bearer|mnemonic|seed_?phrase"
@@ -67,7 +68,7 @@ def is_secret_name(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_secret(name: str) -> bool:
-    words = "_".join(_WORDS.findall(name)).lower()
+    words = "_".join(split_name(name))
     # In the environment, STRIPE_KEY is a secret. Among arguments, issue_key is not.
     return name.endswith("_KEY") or bool(_SECRET.search(words) and not _ORDINARY.search(words))
 
