@@ -35,7 +35,7 @@ except AssertionError as error:
 """
 
 
-@pytest.mark.parametrize("library", ["sdk", pytest.param("fastmcp", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("library", ["sdk", "fastmcp"])
 @pytest.mark.slow
 def test_presets_reach_the_client_and_the_assertion_reads_them(library, scratch_home):
     if library == "sdk":

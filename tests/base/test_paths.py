@@ -27,9 +27,9 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="it makes links")
         (r"C:\x::$INDEX_ALLOCATION\y:stream", r"C:\x\y"),
         (r"~\x", r"C:\Users\kim\x"),
         ("~/x", r"C:\Users\kim\x"),
-        (r"src\y", r"C:\work\src\y"),
+        (r"src\y", r"C:\code\src\y"),
         (r"\x", r"C:\x"),
-        ("c:y", r"C:\work\y"),
+        ("c:y", r"C:\code\y"),
         ("D:y", None),
         (r"\\Host\Share\x", r"\\host\share\x"),
         ("//host/share/../../x", r"\\host\share\x"),
@@ -42,7 +42,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="it makes links")
     ],
 )
 def test_windows_has_one_form_for_a_path(text, expected):
-    assert WINDOWS.canonical(text, r"C:\work", WINDOWS_ENV) == expected
+    assert WINDOWS.canonical(text, r"C:\code", WINDOWS_ENV) == expected
 
 
 @pytest.mark.parametrize(
@@ -63,17 +63,17 @@ def test_windows_has_one_form_for_a_path(text, expected):
         "$PROGRAMDATA/sayso",
         r"%CD%\..\..\ProgramData\sayso",
         r"$HOME\..\..\ProgramData\sayso",
-        r"C:\work\.. \ProgramData\sayso",
+        r"C:\code\.. \ProgramData\sayso",
     ],
 )
 def test_what_only_some_programs_take_for_a_path_is_a_reading_but_not_the_canonical_form(text):
-    assert r"C:\ProgramData\sayso" in WINDOWS.readings(text, r"C:\work\app", WINDOWS_ENV)
-    assert WINDOWS.canonical(text, r"C:\work\app", WINDOWS_ENV) != r"C:\ProgramData\sayso"
+    assert r"C:\ProgramData\sayso" in WINDOWS.readings(text, r"C:\code\app", WINDOWS_ENV)
+    assert WINDOWS.canonical(text, r"C:\code\app", WINDOWS_ENV) != r"C:\ProgramData\sayso"
 
 
 def test_a_name_that_ends_in_a_dot_has_two_readings_and_a_plain_path_has_one():
-    assert WINDOWS.readings(r"C:\work.\x") == [r"C:\work\x", r"C:\work.\x"]
-    assert WINDOWS.readings("C:/work/100%") == [r"C:\work\100%"]
+    assert WINDOWS.readings(r"C:\code.\x") == [r"C:\code\x", r"C:\code.\x"]
+    assert WINDOWS.readings("C:/code/100%") == [r"C:\code\100%"]
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_linux_reads_a_backslash_as_a_letter_and_knows_urls_and_variables():
     env = {"HOME": "/home/kim"}
     assert LINUX.canonical("//tmp/a\\b/./c/..") == "/tmp/a\\b"
     assert LINUX.canonical("x") is None and LINUX.canonical("~/x", env=env) == "/home/kim/x"
-    assert LINUX.readings("${HOME}/x", "/work", env) == ["/work/${HOME}/x", "/home/kim/x"]
+    assert LINUX.readings("${HOME}/x", "/code", env) == ["/code/${HOME}/x", "/home/kim/x"]
     assert LINUX.readings("file://localhost/a%20b?c") == ["/a b", "/a b?c"]
 
 
@@ -141,7 +141,7 @@ PIECES = ["/", "\\", "//", "\\\\?\\", "C:", "c", "..", ".", " ", "~", "UNC", "tm
 
 @given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
 def test_a_canonical_path_is_its_own_canonical_form_and_the_first_reading(text):
-    for system, folder in (LINUX, "/work"), (MACOS, "/work"), (WINDOWS, r"C:\work"):
+    for system, folder in (LINUX, "/code"), (MACOS, "/code"), (WINDOWS, r"C:\code"):
         readings = system.readings(text, folder, WINDOWS_ENV)
         if path := system.canonical(text, folder, WINDOWS_ENV):
             assert system.canonical(path) == path == readings[0]

@@ -10,7 +10,7 @@ from sayso.policy.servers import files, known_server, parse_sql, recognize
 
 CATALOGS = sorted((Path(__file__).parent.parent / "data/catalogs").glob("*.json"))
 FILESYSTEM = "@modelcontextprotocol/server-filesystem"
-PROJECT = os.path.abspath("/work/shop")
+PROJECT = os.path.abspath("/code/shop")
 
 
 def recognized(line, **options):
@@ -26,13 +26,13 @@ def describe(server, tool, **args):
 @pytest.mark.parametrize(
     ("line", "server"),
     [
-        (f"npx -y {FILESYSTEM} /work", "filesystem"),
+        (f"npx -y {FILESYSTEM} /code", "filesystem"),
         (f"/usr/bin/npx --yes {FILESYSTEM}@2026.8.31", "filesystem"),
         (f"'C:\\Program Files\\nodejs\\npx.CMD' {FILESYSTEM}@^2026", "filesystem"),
         (f"npx --package={FILESYSTEM}@latest -- mcp-server-filesystem", "filesystem"),
         (f"npm exec --yes -- {FILESYSTEM}", "filesystem"),
-        (f"cmd /c npx -y {FILESYSTEM} C:/work", "filesystem"),
-        (f"bash -lc 'exec npx -y {FILESYSTEM} /work'", "filesystem"),
+        (f"cmd /c npx -y {FILESYSTEM} C:/code", "filesystem"),
+        (f"bash -lc 'exec npx -y {FILESYSTEM} /code'", "filesystem"),
         ("pnpm dlx @playwright/mcp@latest --headless", "playwright"),
         ("env DEBUG=1 bunx @upstash/context7-mcp", "context7"),
         ("npx -y mcp-remote@latest https://mcp.context7.com/mcp", "context7"),
@@ -182,7 +182,7 @@ def test_a_containers_paths_are_known_only_through_its_mounts():
         return server.describe("write_file", {"path": path}).writes
 
     assert writes("/projects/shop/src/a.py") == (os.path.join(PROJECT, "src", "a.py"),)
-    for path in ("/work/shop/a", "/projects/shopping", "/projects/shop/../a", "/projects/shop/cache/a"):
+    for path in ("/code/shop/a", "/projects/shopping", "/projects/shop/../a", "/projects/shop/cache/a"):
         assert writes(path) == (), path
 
 

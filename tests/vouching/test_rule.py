@@ -249,7 +249,7 @@ def test_what_picks_the_thing_to_delete_steers_whatever_it_is_called(chat):
         ("Use `git commit -m 'A b'`", "git commit -m 'A b'", True),
         (
             "Do:\r\n```sh\r\n$ make docs\r\nmake lint\r\n```",
-            "cd /work && make docs && make lint 2>&1 | tail -5",
+            "cd /code && make docs && make lint 2>&1 | tail -5",
             True,
         ),
         ("Run 'cargo build --release' now", "cargo build --release", True),
@@ -261,12 +261,12 @@ def test_what_picks_the_thing_to_delete_steers_whatever_it_is_called(chat):
         ("Run npm test", "npm test | tail -5 > ~/.profile", False),
         ("Run npm test", "cd /elsewhere && npm test", False),
         ("Run git branch -d old", "git branch -D old", False),
-        ("Run npm test", "cd /work", False),
+        ("Run npm test", "cd /code", False),
         ("Run npm test", "", False),
     ],
 )
 def test_a_command_is_vouched_for_if_the_person_typed_it(chat, prompt, command, typed):
-    call = ToolCall.builtin("shell", {"command": command}, cwd="/work")
+    call = ToolCall.builtin("shell", {"command": command}, cwd="/code")
     knows = chat(prompt).got({"command": command})
     knows.conversation.evidence.note_approval(call)
     assert knows.conversation.evidence.vouch(call).vouched is typed
